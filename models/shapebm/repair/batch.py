@@ -30,37 +30,45 @@ _log = logging.getLogger(__name__)
 
 
 class HoleMasks:
-    """The masks of freed pixels: one for all shapes, a stack in order, or a folder by name."""
+    """The masks of the holes to fill.
+
+    The source is one mask for all shapes, a stack that is matched to the shapes by order, or a
+    folder that is matched by name.
+    """
 
     def __init__(self, source: Path) -> None:
         self._source = source
         files = list_mask_files(source)
         self._by_name = {each.stem: each.path for each in files} if source.is_dir() else None
         self._stack = [] if source.is_dir() else _read_holes(source)
-        self._taken, self._used = 0, set[Path]()
+        self._taken = 0
+        self._used: set[Path] = set()
 
     def __len__(self) -> int:
         return len(self._by_name or self._stack)
 
     def next_for(self, *names: Path) -> Flags | None:
-        """The hole for the next shape; from a folder, that of the first of `names` to have one."""
+        """The hole for the next shape. In a folder, it is the first of `names` found, or None."""
         self._taken += 1
         if self._by_name is not None:
-            path = next(filter(None, map(self._by_name.get, names)), None)
-            self._used.update([path] if path else [])
-            return _read_holes(path)[0] if path else None
+            for name in names:
+                if path := self._by_name.get(name):
+                    self._used.add(path)
+                    return _read_holes(path)[0]
+            return None
         if len(self._stack) > 1 and self._taken > len(self._stack):
             raise ShapeBMError(f"{self._source} holds only {len(self._stack)} masks")
         return self._stack[(self._taken - 1) % len(self._stack)]
 
     def check_all_taken(self) -> None:
-        if 1 < len(self._stack) != self._taken:
+        """Raise if a stack of masks has not been matched by the same number of shapes."""
+        if self.is_in_order and len(self._stack) != self._taken:
             raise ShapeBMError(
                 f"{self._source} holds {len(self._stack)} masks for {self._taken} shapes"
             )
 
     def unused(self) -> list[str]:
-        """The files of a folder that no shape has been named like."""
+        """The files in the folder whose names have matched no shape."""
         return [str(path) for path in (self._by_name or {}).values() if path not in self._used]
 
     @property
@@ -70,7 +78,10 @@ class HoleMasks:
 
 
 class PhotoEvidence:
-    """Lets the photo of a mask say what is in its hole. folder: of photos, if not a usual one."""
+    """Fills a mask's hole by segmenting its photo.
+
+    folder: where the photos are; None to look in the usual places beside the masks.
+    """
 
     def __init__(self, model: Model, folder: Path | None) -> None:
         if folder and not folder.is_dir():
@@ -86,7 +97,7 @@ class PhotoEvidence:
     def fill(
         self, file: EditableFile, item: int, hole: Hole, rng: np.random.Generator
     ) -> Labels | None:
-        """The mask with its hole filled; None without a photo whose colours tell anything."""
+        """The mask with its hole filled; None if there is no photo, or its colours do not help."""
         if (photo := read_photo_of(file, item, hole.shape.shape, self._folder)) is None:
             self.missing.append(file.items[item].picture)
             return None
@@ -95,12 +106,15 @@ class PhotoEvidence:
             return None
         parts = len(self._model.parts) if hole.is_part_map else 1
         paint = segmenter.cut(request, rng).clamps_with(hole.clamps, None, parts)
-        return np.asarray(paint - (paint > ON), np.uint8) if hole.is_part_map else np.sign(paint)
+        if not hole.is_part_map:
+            return np.sign(paint)
+        # Paint stores part n as ON + n.
+        return np.asarray(np.where(paint > ON, paint - ON, paint), np.uint8)
 
 
 @dataclass(eq=False)
 class FileRepair:
-    """What became of one file: its changed contents and objects, or else an `error`."""
+    """The result for one file: its changed contents and repaired shapes, or else an `error`."""
 
     file: EditableFile | None = None
     shapes: list[Labels] = field(default_factory=list)
@@ -108,7 +122,7 @@ class FileRepair:
 
 
 class _PendingFill(NamedTuple):
-    """One object of a file, on its way to being filled."""
+    """An object whose hole is waiting to be filled in the next batch."""
 
     repair: FileRepair
     item: int
@@ -128,12 +142,13 @@ def repair_files(
 ) -> Iterator[FileRepair]:
     """Change one object in each picture that has a hole, and yield each file when it is done.
 
-    Pictures wait until they make a batch, which may span files. The order is kept.
+    Holes are filled in batches, which may span files. Files are yielded in their given order.
     label: which object to change; sample: fill with one sample, and not the consensus.
     """
-    started, waiting = deque[FileRepair](), list[_PendingFill]()
+    started: deque[FileRepair] = deque()
+    waiting: list[_PendingFill] = []
 
-    def fill_those_waiting() -> None:
+    def fill_waiting_holes() -> None:
         fills = inpainter.fill([picture.hole for picture in waiting], rng, sample)
         for picture, result in zip(waiting, fills, strict=True):
             try:
@@ -143,25 +158,29 @@ def repair_files(
         waiting.clear()
 
     for member in members:
-        started.append(repair := FileRepair())
+        repair = FileRepair()
+        started.append(repair)
         try:
             repair.file = open_file(member)
             if repair.file.crowds:
                 _log.warning("in %s, %s", member.name, crowds_notice(repair.file.crowds))
             for items, free in _pictures_with_holes(repair.file, member.stem, holes):
                 item, hole = _prepare(repair.file, items, free, inpainter, label)
-                if photos and (seen := photos.fill(repair.file, item, hole, rng)) is not None:
-                    hole = hole._replace(shape=seen, placements=[])  # nothing is left to sample
+                from_photo = photos.fill(repair.file, item, hole, rng) if photos else None
+                if from_photo is not None:
+                    # With no placements, nothing is sampled.
+                    hole = hole._replace(shape=from_photo, placements=[])
                 waiting.append(_PendingFill(repair, item, free, hole))
                 shapes = [picture.hole.shape for picture in waiting]
                 if inpainter.is_batch_full(shapes, 1 if sample else CHAINS_PER_HOLE):
-                    fill_those_waiting()
+                    fill_waiting_holes()
         except ShapeBMError as error:
             repair.error = error
-            fill_those_waiting()  # so that the caller can stop here
+            fill_waiting_holes()  # so that this file is yielded now, and the caller can stop
+        # Yield the files that come before the first one with a waiting hole.
         while started and not (waiting and waiting[0].repair is started[0]):
             yield started.popleft()
-    fill_those_waiting()
+    fill_waiting_holes()
     yield from started
 
 
@@ -174,11 +193,11 @@ def _pictures_with_holes(
             has_any = True
             yield items, free
     if not has_any:
-        raise ShapeBMError("no freed pixels are named like it")
+        raise ShapeBMError("the folder of freed pixels has no mask with a matching name")
 
 
 def _hole_names(file: EditableFile, stem: Path, picture: str, item: int) -> list[Path]:
-    """What the hole of a picture may be called, the most particular name first."""
+    """The names that the mask of a picture's hole may have, the most specific first."""
     if not file.has_objects:
         return [
             stem / picture,
@@ -188,37 +207,37 @@ def _hole_names(file: EditableFile, stem: Path, picture: str, item: int) -> list
         ]
     photo = Path(photo_path(file.photo_name(item) or picture)).with_suffix("")
     names = [photo, Path(picture), Path(picture.replace("/", "_"))]
-    # YOLO's labels/train/a is also train/a.
+    # Also try without leading folders, so that YOLO's labels/train/a matches train/a.
     tails = [Path(*stem.parts[first:]) for first in range(len(stem.parts))]
     inner = [folder / name for name in names for folder in (stem.parent, stem)]
     return [*inner, *tails, *names]
 
 
 def _choose_object(file: EditableFile, items: list[int], free: Flags, label: str | None) -> int:
-    """Of several objects, the largest that borders the hole."""
+    """Choose the object to repair: the largest that borders the hole, or else the largest."""
     candidates = items_with_label(file, items, label)
     if not candidates:
-        labels = dict.fromkeys(filter(None, (file.items[item].label for item in items)))
+        labels = dict.fromkeys(file.items[item].label for item in items if file.items[item].label)
         raise ShapeBMError(f"it has no label {label}, only {', '.join(labels)}")
     if len(candidates) == 1:
         return candidates[0]
     rim = scipy.ndimage.binary_dilation(free)
     shapes = (read_item_shape(file, item) & ~free for item in candidates)
-    claims = [((shape & rim).any(), shape.sum()) for shape in shapes]
-    chosen = candidates[claims.index(max(claims))]
-    rivals = [item for item, (_, area) in zip(candidates, claims, strict=True) if area]
+    ranks = [((shape & rim).any(), shape.sum()) for shape in shapes]
+    chosen = candidates[ranks.index(max(ranks))]
+    rivals = [item for item, (_, area) in zip(candidates, ranks, strict=True) if area]
     if len(rivals) > 1:
         title = file.items[chosen].title
         _log.warning("in %s, took %s as the object; --label picks another", file.path, title)
     elif label is None and not file.items[items[0]].label:
-        return items[0]  # any other labels lie only in the hole, where values mean nothing
+        return items[0]  # the other labels occur only inside the hole, where values are ignored
     return chosen
 
 
 def _prepare(
     file: EditableFile, items: list[int], free: Flags, inpainter: Inpainter, label: str | None
 ) -> tuple[int, Hole]:
-    """The item to repair, and its hole. A map of parts is repaired whole, if no `label` is set."""
+    """Return the item to repair, and its hole. Without a `label`, a part map is repaired whole."""
     size, parts = read_item_shape(file, items[0]).shape, inpainter.model.parts
     if size != free.shape:
         raise ShapeBMError("it is {}x{}, but its freed pixels are {}x{}".format(*size, *free.shape))
@@ -233,8 +252,9 @@ def _prepare(
 
 
 def _write_fill(picture: _PendingFill, result: Inpainting, model: Model) -> Labels:
-    """Put the fill into its file, and return the object as that now has it."""
-    file, item, (shape, placement) = picture.repair.file, picture.item, result
+    """Write the fill into its file object, and return the shape as that file now holds it."""
+    file, item = picture.repair.file, picture.item
+    shape, placement = result
     assert file
     if placement and placement.is_unlike_the_model:
         _log.warning("%s", unlike_notice(str(file.path), model))

@@ -1,4 +1,4 @@
-"""What an audit's scores mean: how high real, sound masks score under each model."""
+"""Calibrating an audit's scores against the scores of sound, that is undamaged, masks."""
 
 import json
 from collections.abc import Sequence
@@ -16,26 +16,30 @@ SUSPECT = 2.0
 
 MIN_MASKS = 8
 _SOUND_SHARE = 96  # per cent of sound masks that stay below `SUSPECT`
-_DEVIATIONS = 2.5  # the same limit, from a robust deviation: sound scores have a long upper tail
+_DEVIATIONS = 2.5  # an alternative limit, in robust standard deviations above the median
+_MAD_TO_DEVIATION = 1.48  # from the median absolute deviation to a standard deviation
 
 
 class Calibration(NamedTuple):
-    """The raw scores that become 0 and `SUSPECT`."""
+    """A linear map of raw scores, which takes `usual` to 0 and `limit` to `SUSPECT`."""
 
     usual: float
     limit: float
 
     @classmethod
     def of_sound(cls, scores: Sequence[float]) -> Self:
-        """From masks that are known to be sound."""
+        """Calibrate on the scores of masks that are known to be undamaged."""
         if len(scores) < MIN_MASKS:
             raise ShapeBMError(f"it takes at least {MIN_MASKS} sound masks to calibrate an audit")
-        # Among few masks the percentile is no more than their maximum, which is too low.
+        # With few masks the percentile is too low, so `_with_limit` may raise the limit.
         return cls._with_limit(scores, float(np.percentile(scores, _SOUND_SHARE)))
 
     @classmethod
     def of_mostly_sound(cls, scores: Sequence[float]) -> Self | None:
-        """From the very masks under audit, of which a few may be damaged. None for too few."""
+        """Calibrate on the audited masks themselves, a few of which may be damaged.
+
+        Returns None if there are too few scores.
+        """
         return cls._with_limit(scores, -np.inf) if len(scores) >= MIN_MASKS else None
 
     def __call__(self, score: float) -> float:
@@ -44,7 +48,7 @@ class Calibration(NamedTuple):
     @classmethod
     def _with_limit(cls, scores: Sequence[float], least: float) -> Self:
         usual = float(np.median(scores))
-        deviation = 1.48 * float(np.median(np.abs(np.subtract(scores, usual))))
+        deviation = _MAD_TO_DEVIATION * float(np.median(np.abs(np.subtract(scores, usual))))
         return cls(usual, max(least, usual + max(_DEVIATIONS * deviation, 1)))
 
 

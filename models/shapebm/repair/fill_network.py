@@ -1,17 +1,18 @@
 """The network that continues a silhouette of no known class into a hole.
 
-It sees only the known pixels, and no machine. It is run in NumPy, and `training/recipes/fill.py`
-trains it.
+Its only input is the known pixels; it uses no Boltzmann machine. It runs in NumPy, and
+`training/recipes/fill.py` trains it.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 import shapebm_resources
 from shapebm.arrays import Flags, Floats, sigmoid
 from shapebm.canvas.frame import Frame, widen_box
 from shapebm.canvas.upsampler import Upsampler
-from shapebm.networks.convolution import Convolutions, enlarge, to_patches
+from shapebm.networks.convolution import Convolutions, enlarge, from_patches, to_patches
 from shapebm.networks.u_net import run_u_net, u_net_layers
 from shapebm.resampling import bounding_box
 from shapebm.storage.tensor_file import read_network
@@ -19,31 +20,31 @@ from shapebm.storage.tensor_file import read_network
 FORMAT, VERSION = "shapebm-fill-network", 1
 
 SIDE, PATCH = 96, 3
-"""Of the square to which the surroundings of a hole are scaled, and of a cell of the network."""
+"""The side of the network's square input, and of one patch of it, in pixels."""
 
 WIDTHS = (32, 56, 80, 96)
 LAYERS = u_net_layers("fill", 2 * PATCH**2, WIDTHS, PATCH**2)
 
-_REACH = 0.6  # of the known shape's size: how far into a hole it may go on
-_CONTEXT = 2.4  # times the hole's size; a small hole is seen this closely, and so more sharply
+_REACH = 0.6  # how far the shape may extend into a hole, as a fraction of its known size
+_CONTEXT = 2.4  # the view's side, times the hole's; so a small hole gets a higher resolution
 _MARGIN = 1.1
 _LEAST_SIDE = 24  # pixels
 
 
 def view_of_hole(shape: Flags, free: Flags) -> Frame | None:
-    """The square that the network sees; None if `free` is nowhere near a known `shape`."""
+    """The square of the mask that is the network's input; None if the hole is far from `shape`."""
     known = bounding_box(shape & ~free)
     size = max(span.stop - span.start for span in known)
+    if size == 0:
+        return None
     near = np.zeros_like(free)
-    near[widen_box(known, round(_REACH * size), free.shape)] = size > 0
+    near[widen_box(known, round(_REACH * size), free.shape)] = True
     if not (free & near).any():
         return None
-    hole, whole = (
-        np.array([(span.start, span.stop) for span in reversed(bounding_box(each))], float)
-        for each in (free & near, shape & ~free | free & near)
-    )
+    hole = _extents(free & near)
+    whole = _extents((shape & ~free) | (free & near))
     side = max(min(_CONTEXT * np.ptp(hole, axis=1).max(), np.ptp(whole, axis=1).max()), _LEAST_SIDE)
-    # As near to the middle of the whole as the hole allows.
+    # Centre the view on the whole shape, as far as that keeps the hole inside it.
     centre = whole.mean(axis=1).clip(hole[:, 1] - side / 2, hole[:, 0] + side / 2)
     spare = (side - np.ptp(hole, axis=1)) / 4
     if side < np.ptp(whole, axis=1).max():
@@ -52,8 +53,14 @@ def view_of_hole(shape: Flags, free: Flags) -> Frame | None:
     return Frame(left, top, _MARGIN * side, _MARGIN * side)
 
 
+def _extents(pixels: Flags) -> NDArray[np.float64]:
+    """The bounding box of `pixels`, as [[left, right], [top, bottom]]."""
+    rows, columns = bounding_box(pixels)
+    return np.array([(columns.start, columns.stop), (rows.start, rows.stop)], float)
+
+
 def seen_in(view: Frame, pixels: Flags) -> Floats:
-    """The share of each of the network's pixels that `pixels` cover."""
+    """Resize the part of `pixels` in `view` to coverage from 0 to 1: [SIDE, SIDE]."""
     least, greatest = np.floor(view.corners[0]), np.ceil(view.corners[1])
     image = Image.fromarray(pixels).crop((*least, *greatest)).convert("L")
     box = tuple((view.corners - least).ravel())
@@ -62,13 +69,13 @@ def seen_in(view: Frame, pixels: Flags) -> Floats:
 
 
 def fill_inputs(known: Floats, free: Floats) -> Floats:
-    """Patches of the known pixels, from -1 for background to 1, and of the hole."""
+    """The network's input: patches of the known pixels, from -1 to 1, and of the hole."""
     planes = np.stack([2 * known + free - 1, 2 * free])
     return to_patches(planes, PATCH).reshape(-1, SIDE // PATCH, SIDE // PATCH)
 
 
 class FillNetwork:
-    """For one thread."""
+    """The network in NumPy, for one thread."""
 
     def __init__(self) -> None:
         self._convolve = Convolutions(
@@ -79,15 +86,17 @@ class FillNetwork:
         """The likeliest whole shape around the hole `free`; None if nothing is known near it."""
         if (view := view_of_hole(shape, free)) is None:
             return None
-        seen, answers = np.stack([seen_in(view, shape & ~free), seen_in(view, free)]), []
-        # The mean over all eight turns and mirror images is steadier than any one.
+        inputs = np.stack([seen_in(view, shape & ~free), seen_in(view, free)])
+        predictions = []
+        # Averaging over all eight rotations and reflections gives a more stable prediction.
         for turns in range(4):
-            for way in 1, -1:
-                known, hole = np.rot90(seen, turns, (1, 2))[..., ::way]
-                answers.append(np.rot90(self._probabilities(known, hole)[:, ::way], -turns))
-        return Upsampler((seen[0] + seen[1] * np.mean(answers, axis=0))[None], view)
+            for direction in 1, -1:
+                known, hole = np.rot90(inputs, turns, (1, 2))[..., ::direction]
+                prediction = self._probabilities(known, hole)[:, ::direction]
+                predictions.append(np.rot90(prediction, -turns))
+        known, hole = inputs
+        return Upsampler((known + hole * np.mean(predictions, axis=0))[None], view)
 
     def _probabilities(self, known: Floats, free: Floats) -> Floats:
         patches = run_u_net("fill", len(WIDTHS), fill_inputs(known, free), self._convolve, enlarge)
-        split = patches.reshape(PATCH, PATCH, *patches.shape[1:])
-        return sigmoid(split.transpose(2, 0, 3, 1).reshape(SIDE, SIDE))
+        return sigmoid(from_patches(patches, PATCH)[0])

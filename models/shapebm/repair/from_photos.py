@@ -1,4 +1,4 @@
-"""From a photo and a box to the visible mask and the whole one."""
+"""Segmenting the object in a box of a photo: its visible mask, and its whole mask."""
 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
@@ -25,9 +25,9 @@ from shapebm.segmentation.segmenter import Cutout, Request, Segmenter
 class Segmentation(NamedTuple):
     """An object's masks at its photo's size: 0, and 1 or the numbers of the model's parts."""
 
-    whole: Labels  # with the part that is hidden
+    whole: Labels  # including the hidden part
     visible: Labels
-    fits: bool  # whether the model suited the object, and so had a say
+    fits: bool  # false if the model did not suit the object, and so was not used
 
 
 def segment(
@@ -44,10 +44,11 @@ def segment(
 ) -> Segmentation:
     """Find the object in a box of a photo. The result has its `whole` and its `visible` mask.
 
-    model: one that knows the object's shape, or None to go by the photo alone.
+    model: a model of the object's kind of shape, or None to use only the photo.
     photo: a file, or pixels from 0 to 255, [height, width] or [height, width, 3].
     box: left, top, right and bottom, in pixels.
-    on, off: masks of strokes on the object and beside it, which hold, and teach its colours.
+    on, off: masks of strokes on the object and on the background. Those pixels are kept as marked,
+    and their colours serve as examples.
     hidden: a mask of what covers the object. The model completes the shape behind that.
     shape_weight: from 0 for the photo alone to 1 for the model's own shape.
     sam: True to add SAM 2.1, which is downloaded on first use; or the name or folder of one.
@@ -59,9 +60,10 @@ def segment(
     size = picture.height, picture.width
     frame = checked_box(box, size)
     covered = None if hidden is None else _as_marks(hidden, size, "hidden")
-    finder = ObjectFinder(
-        model, _loaded_sam(SAM_NAME if sam is True else str(sam)) if sam else None
-    )
+    sam_model = None
+    if sam:
+        sam_model = _loaded_sam(SAM_NAME if sam is True else str(sam))
+    finder = ObjectFinder(model, sam_model)
     request = finder.request_for(picture, covered, weight)._replace(box=frame)
     for strokes, code, name in (off, OFF, "off"), (on, ON, "on"):
         if strokes is not None:
@@ -73,30 +75,38 @@ class ObjectFinder:
     """Segments photos with one model, and completes what is hidden."""
 
     def __init__(self, model: Model | None, sam: Sam | None = None) -> None:
-        self._backend = default_backend(model, "cpu") if model else None  # its chains are few
+        self._backend = default_backend(model, "cpu") if model else None  # too few chains for a GPU
         self.segmenter, self._sam = Segmenter(model, self._backend), sam
 
     def request_for(self, photo: Image.Image, hidden: Flags | None, weight: float) -> Request:
-        """What serves every object of a photo, and only lacks its box."""
+        """A request without a box, which can be shared by all the objects in a photo."""
         size = photo.height, photo.width
         if hidden is not None and hidden.shape != size:
             sizes = *size, *hidden.shape
             raise ShapeBMError("it is {}x{}, but its hidden mask is {}x{}".format(*sizes))
         proposer = EncodedPhoto.of(self._sam, photo, size) if self._sam else None
-        return Request(photo, np.full(size, FREE, np.uint8), None, hidden, weight, None, proposer)
+        return Request(
+            photo,
+            clamps=np.full(size, FREE, np.uint8),
+            hidden=hidden,
+            shape_weight=weight,
+            proposer=proposer,
+        )
 
     def find(self, request: Request, rng: np.random.Generator) -> Segmentation:
         return self.completed(request, self.segmenter.cut(request, rng), rng)
 
     def completed(self, request: Request, cutout: Cutout, rng: np.random.Generator) -> Segmentation:
+        """Convert `cutout` to full-size masks, and let the model fill in the hidden part."""
         model, hidden = self.segmenter.model, request.hidden
         whole = np.zeros_like(request.clamps)
         whole[cutout.region] = cutout.labels
         if hidden is None:
             return Segmentation(whole, whole, cutout.fits)
-        free = cutout.clamps_with(request.clamps, hidden, 1) == FREE
+        free = cutout.clamps_with(request.clamps, hidden, parts=1) == FREE
         if model and cutout.fits and request.shape_weight and free.any() and whole[~free].any():
-            hole = self._inpainter.prepare_hole(whole, free, len(model.parts) > 1, cutout.frame)
+            is_part_map = len(model.parts) > 1
+            hole = self._inpainter.prepare_hole(whole, free, is_part_map, cutout.frame)
             whole = self._inpainter.fill([hole], rng, sample=False)[0].shape
         return Segmentation(whole, whole * ~hidden, cutout.fits)
 
@@ -108,7 +118,7 @@ class ObjectFinder:
 
 
 def checked_box(box: Sequence[float], size: tuple[int, ...]) -> Frame:
-    """Left, top, right and bottom as a frame, cut to a photo of that height and width."""
+    """Convert left, top, right and bottom to a frame, clipped to a photo's height and width."""
     sides = as_numbers(box, "a box").astype(float)
     if sides.shape != (4,) or not np.isfinite(sides).all() or (sides[2:] <= sides[:2]).any():
         raise ShapeBMError("a box is left, top, right and bottom, with right and bottom the larger")

@@ -1,4 +1,4 @@
-"""The consensus fill of a hole in a mask of any size."""
+"""Filling holes in masks of any size, with the consensus of many chains or with one sample."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -28,10 +28,10 @@ from shapebm.sampling.evidence import Evidence, LayerEvidence
 _FRAMES, _CHAINS_PER_FRAME, _SWEEPS = 12, 5, 100
 CHAINS_PER_HOLE = _FRAMES * _CHAINS_PER_FRAME
 
-_CONSENSUS_FREEDOM = 0.9  # a mean of many chains is vague, and the network has to read it loosely
+_CONSENSUS_FREEDOM = 0.9  # high, because the mean of many chains is blurred
 _MAX_BATCH_PIXELS = 50_000_000  # of the full-size masks that wait in memory
 _EXEMPLARS = 384
-_CPU_BATCH = 32  # small, so that a task can soon stop
+_CPU_BATCH = 32  # small, so that the work can be cancelled promptly
 
 
 class Inpainting(NamedTuple):
@@ -51,9 +51,9 @@ class Hole(NamedTuple):
 
 
 class Inpainter:
-    """Fills holes with one model, whose samples it draws once for all masks.
+    """Fills holes with one model. It draws samples once, and uses them to place the model on masks.
 
-    needs_samples: false if every hole will come with its frame.
+    needs_samples: pass false to skip those samples, if every hole will come with its frame.
     """
 
     def __init__(
@@ -66,16 +66,19 @@ class Inpainter:
         self.model, self.backend = model, backend
         self._network = model.detail_network()
         self._fill_network = FillNetwork() if model.card.is_general else None
-        needs_samples = needs_samples and not model.card.is_general
-        batches = [] if needs_samples else [1 - model.mean_shape[:1]]
-        for batch in quick_samples(model, backend, _EXEMPLARS * needs_samples):
-            batches.append(1 - batch[:, 0])
-            progress(sum(map(len, batches)), _EXEMPLARS)
-        self.placer = Placer(model, np.concatenate(batches))
+        if needs_samples and not model.card.is_general:
+            batches = []
+            for batch in quick_samples(model, backend, _EXEMPLARS):
+                batches.append(1 - batch[:, 0])
+                progress(sum(map(len, batches)), _EXEMPLARS)
+            exemplars = np.concatenate(batches)
+        else:
+            exemplars = 1 - model.mean_shape[:1]
+        self.placer = Placer(model, exemplars)
 
     @classmethod
     def for_device(cls, device: str, model: Model, masks: int = 1000) -> Self:
-        """An inpainter on the back end of `device` that suits about so many `masks`."""
+        """An inpainter on `device`, whose back end is chosen for this number of `masks`."""
         workload = Workload(max(masks * CHAINS_PER_HOLE, 256), BURN_IN + _SWEEPS)
         return cls(model, default_backend(model, device, workload))
 
@@ -99,9 +102,10 @@ class Inpainter:
     def prepare_hole(
         self, shape: Labels, free: Flags, is_part_map: bool = False, frame: Frame | None = None
     ) -> Hole:
-        """Place the model on a mask: non-zero on the object, or if `is_part_map` its labels.
+        """Find where the model's grid lies on a mask whose `free` pixels are unknown.
 
-        frame: where its grid lies, if that is known.
+        shape: non-zero on the object; or, if `is_part_map`, the labels of its parts.
+        frame: where the grid lies, if that is already known.
         """
         if shape.shape != free.shape:
             sizes = *shape.shape, *free.shape
@@ -110,7 +114,7 @@ class Inpainter:
         paint = labels_to_paint(shape, self.model.geometry.parts if is_part_map else 1)
         clamps = np.where(free, np.uint8(FREE), paint)
         if frame:
-            return Hole(shape, clamps, [Placement(frame, 0, 0)], is_part_map)
+            return Hole(shape, clamps, [Placement(frame, cost=0, misfit=0)], is_part_map)
         placements = self.placer.placements(clamps) if free.any() else []
         return Hole(shape, clamps, placements, is_part_map)
 
@@ -119,35 +123,38 @@ class Inpainter:
     ) -> list[Inpainting]:
         """Fill `holes`, whose chains all run together.
 
-        sample: take one sample, not the consensus: further from the truth, but with whole limbs.
+        sample: use one sample instead of the consensus. It is less accurate, but has whole limbs.
         """
         if self._fill_network:
-            return [self._continued(hole, self._fill_network, rng, sample) for hole in holes]
-        votes = [_frame_votes(hole, sample) for hole in holes]
+            return [self._fill_by_network(hole, self._fill_network, rng, sample) for hole in holes]
+        weighted_frames = [_weighted_frames(hole, sample) for hole in holes]
         rows = [
             PaintCoverage(hole.clamps, frame, self.model.size, self.model.geometry.labels)
-            for hole, frames in zip(holes, votes, strict=True)
+            for hole, frames in zip(holes, weighted_frames, strict=True)
             for frame in frames
         ]
-        counts = [count for frames in votes for count in frames.values()]
-        planes = iter(self._completions(rows, counts, rng, sample) if rows else ())
+        counts = [count for frames in weighted_frames for count in frames.values()]
+        planes = iter(self._sample_planes(rows, counts, rng, sample) if rows else ())
         results = []
-        for hole, frames in zip(holes, votes, strict=True):
+        for hole, frames in zip(holes, weighted_frames, strict=True):
             if not frames:
                 results.append(Inpainting(hole.shape, None))
                 continue
-            drawn = {frame: self._drawn(hole, next(planes), frame, rng, sample) for frame in frames}
-            labels = fill_parts(
-                hole.clamps, [one for frame in frames.elements() for one in drawn[frame]]
-            )
+            drawn = {
+                frame: self._frame_completions(hole, next(planes), frame, rng, sample)
+                for frame in frames
+            }
+            # `elements` repeats each frame by its weight.
+            completions = [each for frame in frames.elements() for each in drawn[frame]]
+            labels = fill_parts(hole.clamps, completions)
             shape = labels if hole.is_part_map else np.sign(labels)
             results.append(Inpainting(shape, hole.placements[0]))
         return results
 
-    def _continued(
+    def _fill_by_network(
         self, hole: Hole, network: FillNetwork, rng: np.random.Generator, sample: bool
     ) -> Inpainting:
-        """Fill a hole from the outline around it, since the model has no class to go by."""
+        """Fill a hole by continuing the outline around it, for a model that has no class."""
         if not hole.placements:
             return Inpainting(hole.shape, None)
         free, placement = hole.clamps == FREE, hole.placements[0]
@@ -155,15 +162,16 @@ class Inpainter:
             return Inpainting(hole.shape * ~free, placement)
         if sample and self._network:
             planes = drawn.frame.resample(drawn.planes, drawn.frame, self.model.size)
-            (drawn,) = self._drawn(hole, planes, drawn.frame, rng, sample)
+            (drawn,) = self._frame_completions(hole, planes, drawn.frame, rng, sample)
         return Inpainting(fill_parts(hole.clamps, [drawn]), placement)
 
-    def _drawn(
+    def _frame_completions(
         self, hole: Hole, planes: Floats, frame: Frame, rng: np.random.Generator, sample: bool
     ) -> list[Upsampler]:
-        """The completions of one frame, whose mean is the fill.
+        """The completions in one frame, which are averaged to give the fill.
 
-        A sample is the detail network's alone. A consensus errs less if the machine has a vote too.
+        A sample uses only the detail network's result. A consensus also includes the machine's own,
+        which lowers its error.
         """
         machine, fine_frame = Upsampler(planes, frame), detail_frame(frame, self.model.size)
         if self._network is None:
@@ -177,7 +185,7 @@ class Inpainter:
         fine = self._network.mean(planes, known, _CONSENSUS_FREEDOM)
         return [machine, Upsampler(fine, fine_frame)]
 
-    def _completions(
+    def _sample_planes(
         self, rows: list[PaintCoverage], counts: list[int], rng: np.random.Generator, sample: bool
     ) -> list[Floats]:
         """Each part's probability for each row, which gets chains in proportion to its count."""
@@ -187,13 +195,17 @@ class Inpainter:
         if sample:
             sampler = backend.make(len(rows), rng)
             return list(restart_chains(sampler, mean_shape, evidence, Annealing(), rng)[:, 1:])
-        each = burn_in_chains(backend, mean_shape, evidence, _CHAINS_PER_FRAME, rng).run(_SWEEPS)
+        sampler = burn_in_chains(backend, mean_shape, evidence, _CHAINS_PER_FRAME, rng)
+        by_chain = sampler.run(_SWEEPS)
         ends = _CHAINS_PER_FRAME * np.cumsum(counts)
-        return [chains.mean(axis=0) for chains in np.split(each[:, 1:], ends[:-1])]
+        return [chains.mean(axis=0) for chains in np.split(by_chain[:, 1:], ends[:-1])]
 
 
-def _frame_votes(hole: Hole, sample: bool) -> Counter[Frame]:
-    """The frames to fill in, with their weights. A hole over an extremity leaves them in doubt."""
+def _weighted_frames(hole: Hole, sample: bool) -> Counter[Frame]:
+    """The frames in which to fill a hole, with their weights.
+
+    A consensus uses several, because a hole over an extremity makes the frame uncertain.
+    """
     if sample or not hole.placements:
         return Counter(placement.frame for placement in hole.placements[:1])
     return Counter(likely_frames(hole.placements, _FRAMES))
@@ -202,7 +214,7 @@ def _frame_votes(hole: Hole, sample: bool) -> Counter[Frame]:
 def quick_samples(model: Model, backend: Backend, count: int) -> Iterator[Floats]:
     """Quickly annealed samples of all classes, in batches of p(v | h1): [n, labels, *size].
 
-    The seed is fixed, so that whatever is measured against them depends on the model alone.
+    The seed is fixed, so that measurements against these samples depend only on the model.
     """
     rng, names = np.random.default_rng(0), spread_classes(model, count)
     size = backend.batch_chains if backend.gpu else _CPU_BATCH

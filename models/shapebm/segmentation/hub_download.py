@@ -31,8 +31,8 @@ _CHILD_ENVIRONMENT = {
 def download_files(name: str, files: Sequence[str], progress: Progress) -> None:
     """Put `files` of the model `name` in the cache, each whole or not at all.
 
-    `progress` gets the kilobytes of the present file. It is called on this thread several times a
-    second, even while no data arrives, so that it can cancel the download by raising.
+    `progress` receives the kilobytes done and in all, for the present file. It is called on this
+    thread several times a second, even while no data arrives, so that it can cancel by raising.
     """
     from huggingface_hub import constants
 
@@ -65,7 +65,7 @@ def _watch(child: "subprocess.Popen[bytes]", progress: Progress) -> str | None:
         reader.start()
         try:
             while True:
-                progress(state["done"] >> 10, state["total"] >> 10)
+                progress(state["done"] // 1024, state["total"] // 1024)
                 try:
                     line = lines.get(timeout=_POLL_SECONDS)
                 except queue.Empty:
@@ -86,7 +86,10 @@ def _read_lines(stream: IO[bytes], lines: "queue.SimpleQueue[bytes]") -> None:
 
 
 def _remove_partial_files(cache: Path, name: str) -> None:
-    """Delete what killed downloads left, which the hub never reuses. Running ones hold a lock."""
+    """Delete the partial files of killed downloads, which huggingface_hub never reuses.
+
+    The file of a download that is still running is locked, and so is kept.
+    """
     from filelock import FileLock
     from huggingface_hub.file_download import repo_folder_name
 
@@ -98,7 +101,7 @@ def _remove_partial_files(cache: Path, name: str) -> None:
 
 
 def _run_child(cache: str, name: str, *files: str) -> NoReturn:
-    # A private copy: on Windows, loading a library waits for a pending read of standard input.
+    # Use a duplicate: on Windows, a pending read of standard input blocks the loading of libraries.
     parent = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
@@ -111,7 +114,7 @@ def _run_child(cache: str, name: str, *files: str) -> NoReturn:
 
 
 def _exit_with_parent(pipe: int) -> None:
-    """The parent's end of `pipe` closes however the parent ends."""
+    """Exit when the parent's end of `pipe` closes, which happens however the parent ends."""
     os.read(pipe, 1)
     os._exit(1)
 
@@ -121,7 +124,7 @@ def _fetch(cache: str, name: str, files: Sequence[str]) -> None:
     from huggingface_hub.utils.tqdm import tqdm
 
     class Reporting(tqdm):
-        """A progress bar that draws nothing."""
+        """A progress bar that reports to the parent instead of drawing."""
 
         def __init__(self, *arguments: Any, **options: Any) -> None:
             super().__init__(*arguments, **options | {"disable": True})  # type: ignore[no-untyped-call]
@@ -129,7 +132,8 @@ def _fetch(cache: str, name: str, files: Sequence[str]) -> None:
 
         def update(self, n: float | None = 1) -> None:
             count = int(n or 0)
-            # The hub counts backward when a server cannot resume, and would retry without end.
+            # A negative count is a restart, as the server cannot resume. The library has no limit
+            # on those.
             if count < 0:
                 self.restarts += 1
                 if self.restarts > _MAX_RESTARTS:
@@ -137,7 +141,7 @@ def _fetch(cache: str, name: str, files: Sequence[str]) -> None:
             self.done += count
             _send(done=self.done, total=int(self.total or 0))
 
-    # With the hub's own 10 MB, a slow connection would show no progress for minutes.
+    # With the default of 10 MB, a slow connection would show no progress for minutes.
     constants.DOWNLOAD_CHUNK_SIZE = _CHUNK_BYTES
     for file in files:
         hf_hub_download(name, file, cache_dir=cache, tqdm_class=Reporting)

@@ -1,4 +1,4 @@
-"""SAM 2.1 (Ravi et al., 2024) as a stronger source of masks."""
+"""SAM 2.1 (Ravi et al., 2024), as an optional source of better masks."""
 
 import os
 from dataclasses import dataclass
@@ -21,8 +21,9 @@ SAM_NAME, MEGABYTES = "facebook/sam2.1-hiera-tiny", 156
 
 _FILES = "config.json", "model.safetensors"
 _INPUT_SIDE = 1024
-_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's, as it was trained
-_MAX_POINTS, _POINT_SPACING = 8, 20  # of each kind; pixels of the crop
+_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's, as in its training
+_MAX_POINTS = 8  # on the object, and again on the background
+_POINT_SPACING = 20  # pixels of the crop
 
 
 def needs_download(source: str) -> bool:
@@ -55,7 +56,7 @@ class Segmenting(Protocol):
 
 
 class Prompt(NamedTuple):
-    """A box and points, as x and y in shares of the photo."""
+    """A box, and points on and off the object. Their x and y are fractions of the photo's size."""
 
     corners: Points
     on: Points
@@ -63,7 +64,7 @@ class Prompt(NamedTuple):
 
 
 class Sam:
-    """The model in a folder, or of a name on Hugging Face, from where it is downloaded once."""
+    """SAM, loaded from a folder or by its name on Hugging Face, which is downloaded only once."""
 
     def __init__(self, source: str = SAM_NAME, progress: Progress = no_progress) -> None:
         if needs_download(source):
@@ -80,10 +81,10 @@ class Sam:
         except (OSError, ValueError, RuntimeError, SafetensorError) as error:
             raise ShapeBMError(f"cannot load SAM from {source}: {first_line(error)}") from error
         if report["missing_keys"]:
-            raise ShapeBMError(f"{source} holds another model than SAM 2")
+            raise ShapeBMError(f"{source} is not a SAM 2 model")
 
     def embed(self, pixels: Labels) -> list[Floats]:
-        """The slow step, which serves every object of a photo. pixels: a square, in RGB."""
+        """Encode a square RGB photo. This is the slow step, and is needed once for each photo."""
         import torch
 
         inputs = torch.tensor((pixels / 255 - _MEAN) / _DEVIATION, dtype=torch.float32)
@@ -94,7 +95,7 @@ class Sam:
         return [each.float().numpy(force=True) for each in embeddings]
 
     def decode(self, embeddings: list[Floats], prompt: Prompt) -> Floats:
-        """Logits over the whole photo, [4, 256, 256]: SAM's own choice, and three others."""
+        """Logits over the whole photo, [4, 256, 256]: SAM's single best mask, and three others."""
         import torch
 
         def scaled(points: Points) -> Any:
@@ -107,13 +108,15 @@ class Sam:
             inputs["input_points"] = scaled(np.vstack([on, off]))[None, None]
             inputs["input_labels"] = torch.tensor([[[1] * len(on) + [0] * len(off)]])
         with torch.inference_mode():
-            found = [self._model(**inputs, multimask_output=each) for each in (False, True)]
-        return np.concatenate([each.pred_masks[0, 0].numpy() for each in found])
+            # The model returns the single mask or the three, but never both from one call.
+            single = self._model(**inputs, multimask_output=False)
+            several = self._model(**inputs, multimask_output=True)
+        return np.concatenate([single.pred_masks[0, 0].numpy(), several.pred_masks[0, 0].numpy()])
 
 
 @dataclass(frozen=True, eq=False)
 class EncodedPhoto:
-    """A photo as SAM sees it. It is a `Proposer`."""
+    """SAM's embeddings of one photo. Calling it makes it a `segmenter.Proposer`."""
 
     sam: Segmenting
     embeddings: list[Floats]
@@ -139,10 +142,11 @@ class EncodedPhoto:
 
 
 def _points_in(paint: Floats) -> Points:
-    """The middles of a few strokes, or of stretches of a long one, as x and y."""
+    """Choose up to `_MAX_POINTS` points, as x and y, spaced along the middles of the strokes."""
     depth = scipy.ndimage.distance_transform_edt(np.pad(paint > 0, 1))[1:-1, 1:-1]
     points: list[tuple[float, float]] = []
-    pieces, (rows, columns) = scipy.ndimage.label(paint > 0)[0], np.indices(paint.shape)
+    pieces, _ = scipy.ndimage.label(paint > 0)
+    rows, columns = np.indices(paint.shape)
     while depth.any() and len(points) < _MAX_POINTS:
         row, column = np.unravel_index(depth.argmax(), depth.shape)
         points.append((int(column) + 0.5, int(row) + 0.5))
