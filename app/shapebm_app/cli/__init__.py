@@ -1,1 +1,1 @@
-"""Thin commands over the library. Heavy imports wait until a command runs."""
+"""The command line. Each command imports heavy modules only when it runs, to start quickly."""

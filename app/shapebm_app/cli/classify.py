@@ -1,4 +1,4 @@
-"""`shapebm classify`."""
+"""`shapebm classify`: predict the class of masks or photos."""
 
 import json
 from collections.abc import Iterator
@@ -24,23 +24,30 @@ if TYPE_CHECKING:
     from shapebm.arrays import Labels
     from shapebm.masks.options import ReadOptions
 
-_PRINTED = 3  # classes for each mask
+_PRINTED_CLASSES = 3  # how many of the likeliest classes are printed for each mask
 
 
 @with_read_options
 def classify_command(
-    photos: Annotated[
-        list[Path], Argument(metavar="DATA...", help="Masks for a BBP-RBM; photos for a network.")
+    data: Annotated[
+        list[Path],
+        Argument(metavar="DATA...", help="Masks for a BBP-RBM, or photos for a photo network."),
     ],
     model: Annotated[Path, model_option("MODEL", "A BBP-RBM with classes, or a photo network.")],
-    output: Annotated[Path | None, output_option("OUT.csv", "Instead of printing.")] = None,
+    output: Annotated[
+        Path | None, output_option("OUT.csv", "Write the results to this file instead of printing.")
+    ] = None,
     split: Split = "all",
     as_json: Json = False,
     device: DeviceOption = "auto",
     *,
     options: "ReadOptions",
 ) -> None:
-    """Name the class of each mask with a BBP-RBM, or of each photo with a photo network."""
+    """Predict the class of each mask or photo.
+
+    A BBP-RBM classifies masks, and prints the three likeliest classes of each with their
+    probabilities. A photo network classifies photos, and prints one class for each.
+    """
     from shapebm.masks.datasets import MaskReader, log_report
     from shapebm.masks.selection import Selection
     from shapebm.masks.writers import Table, check_table_output
@@ -48,11 +55,12 @@ def classify_command(
 
     if is_photo_network(str(model)):
         refuse_for_photos(options)
-        classify_photos(model, photos, output, split, as_json, device)
+        classify_photos(model, data, output, split, as_json, device)
         return
-    loaded, reader = shapebm.load_model(str(model)), MaskReader(photos, Selection([split]), options)
+    loaded = shapebm.load_model(str(model))
+    reader = MaskReader(data, Selection([split]), options)
     if output:
-        check_output(output, [model, *photos])
+        check_output(output, [model, *data])
         check_table_output(output)
     names: list[str] = []
 
@@ -62,16 +70,17 @@ def classify_command(
                 names.append(mask.stem.as_posix())
                 yield mask.labels
 
-    chances, known = shapebm.class_probabilities(loaded, masks()), loaded.classes
-    guesses = [known[row] for row in chances.argmax(axis=1)]
+    probabilities = shapebm.class_probabilities(loaded, masks())
+    class_names = loaded.classes
+    predictions = [class_names[index] for index in probabilities.argmax(axis=1)]
     log_report(reader.report)
     if output:
-        Table(chances, list(known), {"name": names, "class": guesses}).write(output)
+        Table(probabilities, list(class_names), {"name": names, "class": predictions}).write(output)
     elif as_json:
-        rows = [dict(zip(known, row, strict=True)) for row in chances.tolist()]
-        print(json.dumps({"names": names, "classes": guesses, "probabilities": rows}))
+        rows = [dict(zip(class_names, row, strict=True)) for row in probabilities.tolist()]
+        print(json.dumps({"names": names, "classes": predictions, "probabilities": rows}))
     else:
-        for name, row in zip(names, chances, strict=True):
-            print(
-                name, *(f"{known[n]}\t{row[n]:.3f}" for n in (-row).argsort()[:_PRINTED]), sep="\t"
-            )
+        for name, row in zip(names, probabilities, strict=True):
+            likeliest = (-row).argsort()[:_PRINTED_CLASSES]
+            cells = [f"{class_names[index]}\t{row[index]:.3f}" for index in likeliest]
+            print(name, *cells, sep="\t")

@@ -32,18 +32,35 @@ from shapebm_app.cli.wildcards import expand_wildcards
 def edit(
     file: Annotated[
         Path | None,
-        Argument(metavar="[FILE]", help="A document, an SVG, a model, a mask, or a folder."),
+        Argument(
+            metavar="[FILE]",
+            help="A document to edit, a drawing such as an SVG to import, a model to draw with, "
+            "a mask or photo to annotate, or a folder to review.",
+        ),
     ] = None,
     model: Annotated[
-        str | None, Option("--model", "-m", metavar="MODEL", help="The model for a new document.")
+        str | None,
+        Option(
+            "--model",
+            "-m",
+            metavar="MODEL",
+            help="The model for a new document: a bundled name or a model file.",
+        ),
     ] = None,
     seed: Seed = None,
     device: Annotated[
         str | None,
-        Option("--device", metavar="DEVICE", help=f"{DEVICE_HELP} By default, the editor's last."),
+        Option(
+            "--device",
+            metavar="DEVICE",
+            help=f"{DEVICE_HELP} The default is the device that the editor last used.",
+        ),
     ] = None,
 ) -> int:
-    """Open the editor. This is what `shapebm [FILE]` does."""
+    """Open the editor.
+
+    `shapebm [FILE]` does the same.
+    """
     return open_editor(file, model, seed, device)
 
 
@@ -89,17 +106,20 @@ _STUDIES: _Commands = {
     "photos": recognition_studies.study_photos,
 }
 _GROUPS = {
-    "data": ("Get shapes to train on.", _DATA_COMMANDS),
-    "study": ("Repeat the experiments of the manual.", _STUDIES),
+    "data": ("Download or generate shapes to train on.", _DATA_COMMANDS),
+    "study": ("Repeat the experiments that the manual reports.", _STUDIES),
 }
-_HELP = ["-h", "--help"]
+_HELP_FLAGS = ["-h", "--help"]
 
 
 def run_command(arguments: list[str]) -> int:
-    """Run the command that the first argument names, or else the editor; returns the status."""
+    """Run the command that the first argument names, and return its exit status.
+
+    If the first argument names no command, all the arguments go to `edit`.
+    """
     if os.name == "nt":
         arguments = expand_wildcards(arguments)
-    if arguments[0] not in (*_COMMANDS, *_GROUPS, *_HELP):
+    if arguments[0] not in (*_COMMANDS, *_GROUPS, *_HELP_FLAGS):
         arguments = ["edit", *arguments]
     try:
         return _application()(arguments, prog_name="shapebm", standalone_mode=False) or 0
@@ -112,11 +132,12 @@ def run_command(arguments: list[str]) -> int:
 def _application() -> typer.Typer:
     application = typer.Typer(
         help="Paint, sample and complete shapes with a Shape Boltzmann Machine.\n\n"
-        "With no command, `shapebm [FILE]` opens the editor. --version prints the version.",
+        "With no command, `shapebm [FILE]` opens the editor. `shapebm COMMAND --help` lists a "
+        "command's options, and `shapebm --version` prints the version.",
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
-        context_settings={"help_option_names": _HELP},
+        context_settings={"help_option_names": _HELP_FLAGS},
     )
     for name, command in _COMMANDS.items():
         application.command(name)(command)

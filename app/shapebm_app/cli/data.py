@@ -1,4 +1,4 @@
-"""`shapebm import` and `shapebm data`."""
+"""`shapebm import`, which writes masks as they are read, and `shapebm data`, which gets data."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -29,7 +29,8 @@ if TYPE_CHECKING:
     from shapebm.masks.options import ReadOptions
 
 _Folder: TypeAlias = Annotated[
-    Path | None, output_option("FOLDER", "By default, one in ShapeBM's data folder.")
+    Path | None,
+    output_option("FOLDER", "The folder to write. The default is inside ShapeBM's data folder."),
 ]
 
 
@@ -39,11 +40,17 @@ def import_command(
     output: Annotated[
         Path,
         output_option(
-            "OUT", "A .npy array, a picture (a sheet for many), or with no extension a folder."
+            "OUT",
+            "A .npy array, a picture (a contact sheet if there are several masks), or a folder "
+            "if OUT has no extension.",
         ),
     ],
     size: Annotated[
-        str | None, Option(metavar="HxW", help="Crop and resize, as training would.")
+        str | None,
+        Option(
+            metavar="HxW",
+            help="Crop each mask and resize it to this height and width, as training does.",
+        ),
     ] = None,
     pad: Pad = False,
     classes: Classes = None,
@@ -51,7 +58,11 @@ def import_command(
     *,
     options: "ReadOptions",
 ) -> None:
-    """Write out the masks as the reader sees them."""
+    """Read masks, and write them as ShapeBM sees them.
+
+    Use this to check the reading options before training. Without --size, nothing is cropped or
+    resized.
+    """
     from shapebm.masks.datasets import MaskReader, log_report
     from shapebm.masks.selection import Selection
     from shapebm.masks.writers import is_folder
@@ -65,19 +76,34 @@ def import_command(
         masks = reader.masks(progress)
         if grid:
             masks = (mask._replace(labels=fit_to_size(mask.labels, grid, pad)) for mask in masks)
-        (_write_folder if is_folder(output) else _write_file)(masks, output, data)
+        if is_folder(output):
+            _write_folder(masks, output, data)
+        else:
+            _write_file(masks, output, data)
     log_report(reader.report)
 
 
 def get_command(
-    name: Annotated[str, Argument(metavar="NAME", help="caltech101: outlines of 101 classes.")],
+    name: Annotated[
+        str,
+        Argument(
+            metavar="NAME", help="The data set: caltech101, the outlines of 101 classes of object."
+        ),
+    ],
     output: _Folder = None,
     mirror: Annotated[
         str | None,
-        Option("--from", metavar="URL|FILE", help="A mirror or a copy of the official archive."),
+        Option(
+            "--from",
+            metavar="URL|FILE",
+            help="Use this mirror or local copy of the official archive.",
+        ),
     ] = None,
 ) -> None:
-    """Download a public set of shapes, check its checksum, and print where it is."""
+    """Download a public data set of shapes.
+
+    The command verifies the checksum, and prints the data set's folder.
+    """
     from shapebm.masks.downloads import fetch_dataset
 
     with progress_bar("Downloading") as progress:
@@ -87,11 +113,22 @@ def get_command(
 def synthetic_command(
     output: _Folder = None,
     count: Annotated[
-        int, Option("--count", "-n", min=1, max=100_000, metavar="N", help="Of each class.")
+        int,
+        Option(
+            "--count",
+            "-n",
+            min=1,
+            max=100_000,
+            metavar="N",
+            help="How many shapes to draw of each class.",
+        ),
     ] = 200,
     seed: Seed = 0,
 ) -> None:
-    """Make up jointed birds, people and quadrupeds, with parts, and print where they are."""
+    """Generate synthetic shapes with parts.
+
+    The command draws jointed birds, people and quadrupeds, and prints their folder.
+    """
     from shapebm.masks.synthetic import write_figures
 
     folder = output or home.synthetic_figures()
@@ -105,13 +142,17 @@ def _write_folder(masks: Iterable["DatasetMask"], folder: Path, sources: list[Pa
 
     files, written = OutputFiles(input_files(sources)), set[Path]()
     for mask in masks:
-        # Only the file that a mask came from knew its class and split, and now its folders must.
-        inner = [name for name in (mask.split, mask.class_name) if name]
-        parent = Path(*map(_as_folder_name, inner)) if mask.is_self_described else mask.stem.parent
+        if mask.is_self_described:
+            # The source file stored the split and class. A PNG cannot, so they become folders.
+            parent = Path(
+                *(_as_folder_name(name) for name in (mask.split, mask.class_name) if name)
+            )
+        else:
+            parent = mask.stem.parent
         path = first = folder / allowed_name(parent / f"{mask.stem.name}.png")
-        for number in range(2, len(written) + 2):
-            if path not in written:
-                break
+        number = 1
+        while path in written:
+            number += 1
             path = first.with_stem(f"{first.stem}-{number}")
         files.add_derived([path], series_of(first, is_page=mask.stem.name not in mask.name))
         files.write(path, encode_mask_picture(mask.labels, path.suffix))
@@ -139,6 +180,7 @@ def _write_file(masks: Iterable["DatasetMask"], path: Path, sources: list[Path])
 
 
 def _of_one_size(masks: Iterable["DatasetMask"]) -> Iterator["Labels"]:
+    """Yield each mask's labels, and raise an error if its size differs from the first mask's."""
     first = None
     for mask in masks:
         first = first or mask

@@ -1,4 +1,4 @@
-"""What `shapebm export` exports: the shapes that it reads, and their animations."""
+"""Read the sources of `shapebm export`, and build the pictures or animation to write."""
 
 from collections import Counter
 from dataclasses import replace
@@ -41,9 +41,9 @@ class Item(NamedTuple):
     member: Member
     silhouette: Silhouette
     layer: Layer | None = None  # None for a mask
-    document: Document | None = None  # None for a pin too
+    document: Document | None = None  # None for a mask or a pin
     mask: Labels | None = None
-    animation: Timing | None = None  # of the file in which it is a frame
+    animation: Timing | None = None  # the timing of the animated file that this is a frame of
     duration_ms: float = USUAL_FRAME_MS
 
     @property
@@ -54,13 +54,13 @@ class Item(NamedTuple):
 def read_items(
     source: Path, output: Path, model: str | None, pins: bool, invert: bool | None
 ) -> tuple[list[Item], list[Path]]:
-    """The shapes in `source`, and the files that they come from, which `output` must not be."""
+    """Return the shapes in `source`, and the input files, which the export must not overwrite."""
     if source.suffix.lower() == SUFFIX:
         document = open_document(source).document
         items = _pin_items(document, source) if pins else [_document_item(document, source.stem)]
         return items, exporting.document_inputs(document, source, output)
     if pins:
-        raise ShapeBMError(f"{source} is no document, so it has no pins")
+        raise ShapeBMError(f"{source} is not a document, so it has no pins")
     loaded = load_model(model) if model else None
     items, inputs, report = [], [], ReadReport()
     for file, masks in groupby(read_input_masks(source), key=lambda mask: mask.file):
@@ -74,9 +74,12 @@ def read_items(
     return items, inputs
 
 
-def pose_item(name: str, source: str | None, rng: np.random.Generator, is_new: bool) -> Item:
-    source = source or DEFAULT_MODEL
-    document = animations.posed_document(load_model(source), source, name, rng, is_new)
+def pose_item(
+    name: str, model_source: str | None, rng: np.random.Generator, draws_new_shape: bool
+) -> Item:
+    """Return the model's starting pose `name`, with its stored shape or a newly sampled one."""
+    source = model_source or DEFAULT_MODEL
+    document = animations.posed_document(load_model(source), source, name, rng, draws_new_shape)
     return _document_item(document, name)
 
 
@@ -108,13 +111,14 @@ def _pin_items(document: Document, path: Path) -> list[Item]:
 
 
 def as_read(items: list[Item], is_animated_file: bool, in_folder: bool) -> Content:
-    """The pictures themselves. The frames of animated files keep their timing."""
+    """Return the items without adding an animation. Frames of animated files keep their timing."""
     pictures, members = [item.silhouette for item in items], [item.member for item in items]
     content, first = Content.of_pictures(pictures, members), items[0].animation
     timings = [item.animation for item in items if item.animation]
     if first and all(item.animation is first for item in items):
         return replace(content, timing=first)
-    # Several files play in turn. In a folder each keeps its size, and among stills its name.
+    # Several animated files are joined into one animation. They stay separate pictures in a folder,
+    # to keep their sizes, and in a sheet with still pictures, to keep their names.
     if timings and not in_folder and (is_animated_file or len(timings) == len(items)):
         counts = {each.plays for each in timings}
         plays = counts.pop() if len(counts) == 1 else FOR_EVER
@@ -124,14 +128,16 @@ def as_read(items: list[Item], is_animated_file: bool, in_folder: bool) -> Conte
 
 
 def of_timeline(items: list[Item], frames: int | None) -> Content:
+    """Return the animation for `--animate timeline`: all the clips of one document."""
     if len(items) != 1 or (document := items[0].document) is None:
         raise ShapeBMError("--animate timeline takes one document")
     if frames:
         raise ShapeBMError("a timeline has its own number of frames, so leave out --frames")
-    return exporting.clips_content(document, _FRAME_NAME, timeline.needed_takes(document))
+    return exporting.clips_content(document, _FRAME_NAME, timeline.require_takes(document))
 
 
 def of_chain(items: list[Item], frames: int | None, rng: np.random.Generator) -> Content:
+    """Return the animation for `--animate chain`: a Gibbs chain that starts at one shape."""
     layers = _layers_with_model(items)
     if len(items) > 1 or items[0].document is None:
         raise ShapeBMError("--animate chain takes the shape of one document, or one pose")
@@ -139,6 +145,7 @@ def of_chain(items: list[Item], frames: int | None, rng: np.random.Generator) ->
 
 
 def of_move(items: list[Item], frames: int | None, goes_back: bool) -> Content:
+    """Return the animation for `--animate move`, which uses the items as key frames."""
     steps = frames or animations.MOVE_STEPS
     move = animations.move_through(_layers_with_model(items), steps, goes_back)
     content = exporting.clips_content(move, _FRAME_NAME, timeline.takes_of(move))
@@ -155,7 +162,7 @@ def _layers_with_model(items: list[Item]) -> list[Layer]:
 
 
 class MotionChoices(NamedTuple):
-    """What the flags ask of every motion. None leaves a document's own clip as it is."""
+    """The command-line options that apply to every motion. None keeps a clip's own value."""
 
     frames: int | None
     speed: float | None
@@ -164,9 +171,13 @@ class MotionChoices(NamedTuple):
     pales_far_limbs: bool
     max_frame_rate: float
 
-    def recipe(self, usual: Recipe) -> Recipe:
-        given = {name: getattr(self, name) for name in ("frames", "speed", "exaggeration")}
-        return usual._replace(**{name: value for name, value in given.items() if value})
+    def recipe(self, base: Recipe) -> Recipe:
+        """Return `base`, with its values replaced by the options that were given."""
+        return base._replace(
+            frames=self.frames or base.frames,
+            speed=self.speed or base.speed,
+            exaggeration=self.exaggeration or base.exaggeration,
+        )
 
     def applied_to(self, clip: Clip) -> Clip:
         rate = min(clip.frame_rate, self.max_frame_rate)
@@ -180,9 +191,13 @@ def of_motions(
     choices: MotionChoices,
     rng: np.random.Generator,
 ) -> Content:
-    """A clip for each of `names`: of the shape in `items`, or else of one that the model draws."""
+    """Return a clip for each motion in `names`.
+
+    The clips move the one shape in `items`. If `items` is empty, the model named by `source` draws
+    a shape.
+    """
     if len(items) > 1:
-        raise ShapeBMError(f"--motion moves one shape, and these are {len(items)}")
+        raise ShapeBMError(f"--motion animates one shape, but {len(items)} were given")
     if items and (document := items[0].document):
         return _motions_of_document(document, names, choices)
 
@@ -190,16 +205,17 @@ def of_motions(
     rig, motions = api.creature_for(model, names, items[0].mask if items else None, rng)
     _refuse_repeats([motion.name for motion in motions])
     recipes = [choices.recipe(Recipe(motion, USUAL_FRAMES)) for motion in motions]
-    made = [choices.applied_to(Clip.of_motion(recipe, rig, rig.pose)) for recipe in recipes]
-    timing = timeline.timing_of([timeline.Take(clip, clip.frame_count) for clip in made])
-    corners = [piece_corners(rig.in_pose(key.figure).pieces) for clip in made for key in clip.keys]
-    like = Silhouette("", (1, 1), ()).cropped(np.percentile(np.vstack(corners), [0, 100], axis=0))
-    draw = partial(api.frames_of, model, rig, made, choices.pales_far_limbs)
-    return Content(exporting.clip_members(_FRAME_NAME, timing), like, draw, timing)
+    clips = [choices.applied_to(Clip.of_motion(recipe, rig, rig.pose)) for recipe in recipes]
+    timing = timeline.timing_of([timeline.Take(clip, clip.frame_count) for clip in clips])
+    corners = [piece_corners(rig.in_pose(key.figure).pieces) for clip in clips for key in clip.keys]
+    bounds = np.percentile(np.vstack(corners), [0, 100], axis=0)
+    blank_frame = Silhouette("", (1, 1), ()).cropped(bounds)
+    draw = partial(api.frames_of, model, rig, clips, choices.pales_far_limbs)
+    return Content(exporting.clip_members(_FRAME_NAME, timing), blank_frame, draw, timing)
 
 
 def _motions_of_document(document: Document, names: list[str], choices: MotionChoices) -> Content:
-    """A name means the active layer's clip of that name if it has one, and otherwise a motion."""
+    """Animate the active layer. Each name is one of the layer's clips, or otherwise a motion."""
     own = {clip.name: clip for clip in document.clips if clip.keys}
     new = [name for name in names if name not in own]
     layer = to_artwork(document.layer)
@@ -216,9 +232,10 @@ def _motions_of_document(document: Document, names: list[str], choices: MotionCh
         if recipe and (name in motions or choices.recipe(recipe) != recipe):
             layer = ready_for(layer, recipe.motion.plan)
             assert layer.rig
-            make = own[name].made_from if name in own else Clip.of_motion
-            clip = make(choices.recipe(recipe), layer.rig, layer.rest)
-            layer = replace(layer, clips=(*(c for c in layer.clips if c.name != title), clip))
+            make_clip = own[name].made_from if name in own else Clip.of_motion
+            new_clip = make_clip(choices.recipe(recipe), layer.rig, layer.rest)
+            other_clips = [clip for clip in layer.clips if clip.name != title]
+            layer = replace(layer, clips=(*other_clips, new_clip))
     by_name = {clip.name: clip for clip in layer.clips}
     clips = tuple(choices.applied_to(by_name[title]) for title in wanted)
     pales = layer.pales_far_limbs or choices.pales_far_limbs

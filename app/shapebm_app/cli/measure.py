@@ -47,14 +47,36 @@ def evaluate_command(
     data: Data,
     model: ModelOption = "horses",
     as_class: Annotated[
-        str | None, Option(metavar="NAME", help="Complete with this class of a BBP-RBM.")
+        str | None,
+        Option(
+            metavar="NAME", help="Condition a BBP-RBM on this class while it completes the masks."
+        ),
     ] = None,
     training_data: Annotated[
-        Path | None, Option(metavar="DATA", help="Also measure samples, and a baseline, on these.")
+        Path | None,
+        Option(
+            metavar="DATA",
+            help="The model's training masks. With them, the command also measures the model's "
+            "samples, and a nearest-neighbour baseline.",
+        ),
     ] = None,
-    chains: Annotated[int, Option(min=1, max=4096, help="Chains for each cell.")] = 40,
-    sweeps: Annotated[int, Option(min=1, help="Sweeps of each chain. Fewer score lower.")] = 250,
-    damping: Annotated[float, Option(metavar="D", help="Keep every probability above this.")] = 0,
+    chains: Annotated[
+        int,
+        Option(min=1, max=4096, help="The number of Gibbs chains for each hidden ninth of a mask."),
+    ] = 40,
+    sweeps: Annotated[
+        int,
+        Option(
+            min=1, help="The number of Gibbs sweeps of each chain. Fewer sweeps give a lower score."
+        ),
+    ] = 250,
+    damping: Annotated[
+        float,
+        Option(
+            metavar="D",
+            help="For the imputation score, keep every pixel probability above this value.",
+        ),
+    ] = 0,
     sticks: Annotated[
         bool, Option("--sticks", help="Measure the completion of stick figures instead.")
     ] = False,
@@ -66,7 +88,12 @@ def evaluate_command(
     seed: Seed = None,
     device: DeviceOption = "auto",
 ) -> None:
-    """Measure how well a model completes held-out masks, or a network recognises photos."""
+    """Measure a model on held-out masks or photos.
+
+    Each ninth of each mask is hidden in turn, and the model completes it. The command prints the
+    imputation score (higher is better) and the completion error (the share of hidden pixels that
+    are wrong). For a photo network, it prints the classification accuracy.
+    """
     import numpy as np
 
     from shapebm.arrays import checked_labels
@@ -123,8 +150,12 @@ def evaluate_command(
             )
         figures |= asdict(measure_samples(samples, training))
 
-    lines = [line.format(figures[key]) for key, line in _EVALUATION_LINES.items() if key in figures]
-    print(json.dumps(figures) if as_json else "\n".join(lines))
+    if as_json:
+        print(json.dumps(figures))
+        return
+    for key, line in _EVALUATION_LINES.items():
+        if key in figures:
+            print(line.format(figures[key]))
 
 
 def _print_stick_scores(scores: dict[str, dict[str, float]], as_json: bool) -> None:
@@ -139,12 +170,18 @@ def _print_stick_scores(scores: dict[str, dict[str, float]], as_json: bool) -> N
 
 def bench_command(
     model: ModelOption = "horses",
-    seconds: Annotated[float, Option(min=0.01, max=3600, help="Time for each measurement.")] = 2.0,
+    seconds: Annotated[
+        float, Option(min=0.01, max=3600, help="The duration of each measurement.")
+    ] = 2.0,
     as_json: Json = False,
     seed: Seed = None,
     device: DeviceOption = "auto",
 ) -> None:
-    """Time the samplers beside plain torch, one thread each."""
+    """Benchmark the samplers against plain torch.
+
+    Each back end uses one thread. Speeds are in chain-sweeps a second: Gibbs sweeps times the
+    number of chains.
+    """
     from shapebm.evaluation.speed import benchmark
 
     loaded = shapebm.load_model(model)
@@ -174,12 +211,15 @@ def bench_command(
 
 
 def devices_command(model: ModelOption = "horses", as_json: Json = False) -> None:
-    """List what can sample here, how fast, and what auto picks."""
+    """List the devices that can sample, with their speeds.
+
+    The command also prints which devices `--device auto` chooses.
+    """
     from shapebm.sampling.backends.rates import BATCH, LIVE, fastest_device
 
     loaded = shapebm.load_model(model)
-    with activity_line() as say:
-        say("Timing each device")
+    with activity_line() as report:
+        report("Timing each device")
         rates = shapebm.devices(loaded)
     auto = {"live": fastest_device(rates, LIVE).name, "batch": fastest_device(rates, BATCH).name}
     if as_json:
@@ -198,9 +238,16 @@ def devices_command(model: ModelOption = "horses", as_json: Json = False) -> Non
 @with_read_options
 def features_command(
     data: Data,
-    output: Annotated[Path, output_option("OUT", "A .npy array, or .csv with names and classes.")],
+    output: Annotated[
+        Path,
+        output_option(
+            "OUT", "A .npy array, or a .csv table that also has each row's name and class."
+        ),
+    ],
     model: ModelOption = "horses",
-    layer: Annotated[int | None, Option(help="Only this hidden layer, counting from 1.")] = None,
+    layer: Annotated[
+        int | None, Option(help="Write only this hidden layer, counting from 1.")
+    ] = None,
     classes: Classes = None,
     split: Split = "all",
     *,
@@ -208,7 +255,11 @@ def features_command(
     seed: Seed = None,
     device: DeviceOption = "auto",
 ) -> None:
-    """Write each mask's, or photo's, hidden probabilities, in the order of their paths."""
+    """Write the hidden-unit features of masks or photos.
+
+    Each row holds the probabilities of the hidden units for one mask or photo. Rows are in the
+    order of the input paths.
+    """
     from shapebm.inspection.units import unit_names
     from shapebm.masks.datasets import MaskReader, log_report
     from shapebm.masks.selection import Selection
@@ -224,22 +275,25 @@ def features_command(
         return
     loaded = shapebm.load_model(model)
     reader = MaskReader(data, selection, options)
-    known: dict[str, list[str]] = {"name": [], "class": []}
+    text_columns: dict[str, list[str]] = {"name": [], "class": []}
 
     def masks() -> Iterator["Labels"]:
         with progress_bar("Reading masks") as progress:
             for mask in reader.masks(progress):
-                known["name"].append(mask.stem.as_posix())
-                known["class"].append(mask.class_name)
+                text_columns["name"].append(mask.stem.as_posix())
+                text_columns["class"].append(mask.class_name)
                 yield mask.labels
 
     values = shapebm.features(loaded, masks(), layer=layer, device=device)
     log_report(reader.report)
-    Table(values, unit_names(loaded.geometry, layer), known).write(output)
+    Table(values, unit_names(loaded.geometry, layer), text_columns).write(output)
 
 
 def classes_command(model: ModelOption = "silhouettes-bbp") -> None:
-    """List the classes of a multi-task BBP-RBM or a photo network, one on each line."""
+    """List the classes of a BBP-RBM or a photo network.
+
+    `sample` and `complete` take a BBP-RBM's classes as --class.
+    """
     from shapebm.storage.model_file import is_photo_network
 
     load = shapebm.load_photo_network if is_photo_network(model) else shapebm.load_model

@@ -1,4 +1,4 @@
-"""What commands put out: files, progress on standard error, and figures on standard output."""
+"""The output of commands: files, progress on standard error, and results on standard output."""
 
 import io
 import json
@@ -22,17 +22,17 @@ if TYPE_CHECKING:
     from shapebm.model import Model
 
 SOME_FAILED = 1
-"""The exit status of a command that went on past a bad file."""
+"""The exit status of a command that skipped a bad file and processed the rest."""
 
 SAMPLE = "sample"
-"""What the names of samples begin with."""
+"""The prefix of the file names of samples."""
 
 _SIDE_FILE_ENDINGS = ("joints.csv", ".yaml", ".yml")
-_NUMBER = re.compile(r"(?<=.)_\d{4,}$")  # of a sample, a page or an object
+_NUMBER = re.compile(r"(?<=.)_\d{4,}$")  # the number that is appended for a sample, page or object
 
 
 def input_files(sources: Iterable[Path]) -> list[Path]:
-    """Each of `sources`, and whatever ShapeBM could read below those that are folders."""
+    """Return `sources`, and every file that ShapeBM can read in those that are folders."""
     from shapebm.masks.photo_pixels import PHOTO_SUFFIXES
     from shapebm.masks.readers import READABLE_SUFFIXES
     from shapebm.masks.sources import ARCHIVE_SUFFIXES, list_files
@@ -41,26 +41,29 @@ def input_files(sources: Iterable[Path]) -> list[Path]:
     files = []
     for source in sources:
         files.append(source)
-        with suppress(ShapeBMError):  # reading the folder names any faults and other files
+        # Errors and unreadable files are reported later, when the command reads the folder.
+        with suppress(ShapeBMError):
             files += [Path(each.name) for each in list_files(source, endings, pass_over=bool)]
     return files
 
 
 def check_output(path: Path, inputs: Iterable[Path], *suffixes: str) -> None:
-    """Refuse a file that has none of any `suffixes`, is among `inputs`, or cannot be written.
+    """Raise ShapeBMError if `path` is an input, cannot be written, or has the wrong suffix.
 
-    inputs: files, and folders of files.
+    `inputs` are files and folders of files. If no `suffixes` are given, any suffix is allowed.
     """
     if suffixes and path.suffix.lower() not in suffixes:
         raise ShapeBMError(f"cannot write {path}: use {' or '.join(suffixes)}")
-    # A new file replaces no input, and listing a large folder takes time.
+    # Listing a large folder is slow, and is needless if the output does not exist yet.
     OutputFiles(input_files(inputs) if is_file(path) else ()).add_named(path)
 
 
 class ShapesWriter:
-    """The output of `sample` or `complete`. Making one refuses what could not be written.
+    """Writes the output of `sample` or `complete`.
 
-    names: one for each shape. sources: the files and folders that the command reads.
+    The constructor raises ShapeBMError if the output cannot be written, so create it before the
+    slow work. `names` has one name for each shape. `sources` are the files and folders that the
+    command reads, which must not be overwritten.
     """
 
     def __init__(
@@ -73,7 +76,8 @@ class ShapesWriter:
         from shapebm.artwork.writers import check_artwork_file
         from shapebm.masks.writers import check_shapes_file, is_folder, paths_in_folder
 
-        self._output, self._names, self._paths = output, names, list[Path]()
+        self._output, self._names = output, names
+        self._paths: list[Path] = []  # one for each shape if the output is a folder, else empty
         inputs = input_files(sources)
         self._files = OutputFiles(inputs)
         if is_folder(output):
@@ -117,14 +121,17 @@ class ShapesWriter:
 
 
 def _series_among(stems: set[str], path: Path) -> Path:
+    """Return the series of `path`, given the `stems` to which ShapeBM may have added a number."""
     is_page = path.stem not in stems and _NUMBER.sub("", path.stem) in stems
     return series_of(path, is_page)
 
 
 def series_of(path: Path, is_page: bool) -> Path:
-    """The series of a file in an output folder: stack_0000.png and stack_0001.png share one.
+    """Return the name of the series that a file in an output folder belongs to.
 
-    is_page: whether ShapeBM added the number. A file whose input has it in its name stands alone.
+    A series is a set of files that are replaced together, such as stack_0000.png and
+    stack_0001.png. `is_page` says that ShapeBM appended the number. If the number was already in
+    the input's name, the file is a series of its own.
     """
     return path.with_name(_NUMBER.sub("", path.stem) if is_page else path.stem)
 
@@ -141,7 +148,7 @@ def write_png(picture: "Image.Image", path: Path) -> None:
 
 @contextmanager
 def progress_bar(description: str) -> Iterator[Progress]:
-    """Show a bar with the time left on a terminal, and nothing anywhere else."""
+    """Show a progress bar if standard error is a terminal, and yield its update function."""
     if not sys.stderr.isatty():
         yield no_progress
         return
@@ -155,7 +162,7 @@ def progress_bar(description: str) -> Iterator[Progress]:
 
 @contextmanager
 def activity_line() -> Iterator[Callable[[str], object]]:
-    """Show a spinner on a terminal, and yield a function that names the step beside it."""
+    """Show a spinner if standard error is a terminal, and yield a function that sets its text."""
     if not sys.stderr.isatty():
         yield lambda _: None
         return
@@ -165,7 +172,7 @@ def activity_line() -> Iterator[Callable[[str], object]]:
     import rich.text
 
     spinner, console = rich.spinner.Spinner("dots"), rich.console.Console(stderr=True)
-    # Results appear above the spinner, unless they are on their way to a file.
+    # Printed results appear above the spinner, unless standard output is redirected.
     with rich.live.Live(
         spinner, console=console, transient=True, redirect_stdout=sys.stdout.isatty()
     ):
@@ -184,9 +191,10 @@ def print_row(title: str, cells: list[str]) -> None:
 
 
 def print_tables(tables: Mapping[str, Mapping[str, Mapping[str, float]]], as_json: bool) -> None:
-    """Print figures by title, row and column. In JSON, a single table has no title."""
+    """Print `tables[title][row][column]`. In JSON, the title is left out if there is one table."""
     if as_json:
-        print(json.dumps(next(iter(tables.values())) if len(tables) == 1 else tables))
+        values = list(tables.values())
+        print(json.dumps(values[0] if len(values) == 1 else tables))
         return
     for title, rows in tables.items():
         columns = list(dict.fromkeys(column for row in rows.values() for column in row))

@@ -21,9 +21,13 @@ Photos: TypeAlias = Annotated[
     list[Path],
     Argument(metavar="PHOTOS...", help="Photos, folders or archives, or one NPZ of histograms."),
 ]
-Network: TypeAlias = Annotated[Path, model_option("FILE", "From `train --kind photo-network`.")]
+Network: TypeAlias = Annotated[
+    Path, model_option("FILE", "A photo network, as written by `train --kind photo-network`.")
+]
 
-TABLE_OPTION = Option("--table", metavar="CSV", help="Of attributes. Repeatable.")
+TABLE_OPTION = Option(
+    "--table", metavar="CSV", help="A CSV table of the photos' attributes. Repeatable."
+)
 
 _BOX_COLOUR = "#ffb000"
 
@@ -31,6 +35,7 @@ _BOX_COLOUR = "#ffb000"
 def classify_photos(
     model: Path, photos: list[Path], output: Path | None, split: str, as_json: bool, device: str
 ) -> None:
+    """Run `shapebm classify` with a photo network."""
     from shapebm.masks.writers import csv_lines
 
     network = shapebm.load_photo_network(model)
@@ -49,12 +54,18 @@ def classify_photos(
 
 def histograms_command(
     photos: Photos,
-    output: Annotated[Path, output_option("OUT.npz")],
-    model: Annotated[Path | None, model_option("FILE", "Use this network's codebooks.")] = None,
+    output: Annotated[Path, output_option("OUT.npz", "The file to write.")],
+    model: Annotated[
+        Path | None,
+        model_option("FILE", "Use this photo network's codebooks instead of learning new ones."),
+    ] = None,
     classes: Classes = None,
     split: Split = "all",
 ) -> None:
-    """Write each photo's histograms of visual words, as `train` can import them."""
+    """Write each photo's histograms of visual words.
+
+    The other commands for photo networks, and `train`, accept the file in place of the photos.
+    """
     from shapebm.masks.selection import Selection
     from shapebm.recognition.photo_set import SUFFIX, write_histograms
 
@@ -70,7 +81,11 @@ def attributes_command(
     as_json: Json = False,
     device: DeviceOption = "auto",
 ) -> None:
-    """Find the feature that best predicts each attribute, and score it on any test split."""
+    """Find the feature that best predicts each attribute.
+
+    The command prints each feature's area under the ROC curve, also on the test split if the photos
+    have one.
+    """
     from shapebm.masks.selection import ALL_SPLITS, Selection
     from shapebm.recognition.attributes import match_attributes, read_attributes
     from shapebm.recognition.inference import feature_logits
@@ -90,15 +105,26 @@ def attributes_command(
 
 
 def locate_command(
-    photo: Annotated[Path, Argument(metavar="PHOTO")],
+    photo: Annotated[Path, Argument(metavar="PHOTO", help="The photo to search.")],
     model: Network,
-    feature: Annotated[int, Option(min=0, help="Its column in `features`, counting from 0.")],
-    count: Annotated[int, Option("--count", "-n", min=1, help="The most boxes to give.")] = 3,
-    output: Annotated[Path | None, output_option("OUT.png", "Also draw the boxes.")] = None,
+    feature: Annotated[
+        int,
+        Option(
+            min=0, help="The feature's column in the output of `shapebm features`, counting from 0."
+        ),
+    ],
+    count: Annotated[int, Option("--count", "-n", min=1, help="The maximum number of boxes.")] = 3,
+    output: Annotated[
+        Path | None, output_option("OUT.png", "Also write the photo with the boxes drawn on it.")
+    ] = None,
     as_json: Json = False,
     device: DeviceOption = "auto",
 ) -> None:
-    """Slide windows over a photo, and give those in which a feature responds most."""
+    """Find where a feature responds most in a photo.
+
+    The command slides windows over the photo, and prints the best boxes. Their sides are fractions
+    of the photo's width and height.
+    """
     from PIL import ImageDraw
 
     from shapebm.recognition.localisation import Scan, open_scene
@@ -113,11 +139,17 @@ def locate_command(
     if as_json:
         print(json.dumps({"boxes": [box._asdict() for box in boxes]}))
     else:
-        print(*("  ".join(f"{k} {v:.3f}" for k, v in b._asdict().items()) for b in boxes), sep="\n")
+        lines = []
+        for box in boxes:
+            lines.append("  ".join(f"{name} {value:.3f}" for name, value in box._asdict().items()))
+        print("\n".join(lines))
     if output:
+        width, height = picture.size
         for rank, box in enumerate(boxes):
-            sides = [share * side for share, side in zip(box[:4], 2 * picture.size, strict=True)]
-            ImageDraw.Draw(picture).rectangle(sides, outline=_BOX_COLOUR, width=2 if rank else 5)
+            left, top, right, bottom = box[:4]
+            sides = [left * width, top * height, right * width, bottom * height]
+            line_width = 5 if rank == 0 else 2
+            ImageDraw.Draw(picture).rectangle(sides, outline=_BOX_COLOUR, width=line_width)
         write_png(picture, output)
 
 
@@ -129,21 +161,21 @@ def write_photo_features(
     selection: "Selection",
     device: str,
 ) -> None:
-    """Do what `shapebm features` does for a photo network."""
+    """Run `shapebm features` with a photo network."""
     from shapebm.masks.writers import Table
     from shapebm.recognition.inference import photo_features
 
     network = shapebm.load_photo_network(model)
     columns, found = network.columns(layer), describe_photos(photos, selection, network.codebooks)
     values = photo_features(network, found.histograms, device)[:, columns]
-    known = {"name": found.names.tolist(), "class": found.classes.tolist()}
-    Table(values, network.feature_names[columns], known).write(output)
+    text_columns = {"name": found.names.tolist(), "class": found.classes.tolist()}
+    Table(values, network.feature_names[columns], text_columns).write(output)
 
 
 def print_photo_accuracy(
     model: str, photos: list[Path], selection: "Selection", as_json: bool, device: str
 ) -> None:
-    """Do what `shapebm evaluate` does for a photo network."""
+    """Run `shapebm evaluate` with a photo network."""
     from shapebm.recognition.inference import photo_features
     from shapebm.recognition.svm import Accuracy
 
@@ -162,7 +194,7 @@ def print_photo_accuracy(
 def describe_photos(
     photos: list[Path], selection: "Selection", codebooks: "Codebooks | None"
 ) -> "PhotoSet":
-    """Call `read_photos` under a progress bar."""
+    """Read the photos as histograms of visual words, and show a progress bar."""
     from shapebm.recognition.extraction import read_photos
 
     with progress_bar("Describing photos") as progress:

@@ -32,10 +32,16 @@ if TYPE_CHECKING:
 def study_tuned(
     data: Data,
     condition: Annotated[
-        str, Option(help="all-labels, few-labels, few-units or many-units.")
+        str,
+        Option(help="The experiment's condition: all-labels, few-labels, few-units or many-units."),
     ] = "all-labels",
-    trials: Annotated[int, Option(min=1, max=1000, help="Of random search, for each kind.")] = 8,
-    seeds: Annotated[int, Option(min=2, max=100, help="How many, counting from --seed.")] = 5,
+    trials: Annotated[
+        int,
+        Option(min=1, max=1000, help="The number of random-search trials for each kind of RBM."),
+    ] = 8,
+    seeds: Annotated[
+        int, Option(min=2, max=100, help="The number of seeds to run, counting up from --seed.")
+    ] = 5,
     size: SizeOption = "28x28",
     pad: Pad = False,
     assignments: Assignments = None,
@@ -44,15 +50,21 @@ def study_tuned(
     seed: Seed = 0,
     device: DeviceOption = "auto",
 ) -> None:
-    """Tune each kind of RBM equally, and compare their features. DATA has three splits."""
+    """Compare the kinds of RBM after equal tuning.
+
+    Each kind gets the same budget of random search, and is scored by the classification accuracy of
+    its features. DATA must have train, val and test splits.
+    """
     from shapebm.evaluation.studies.rbm_comparison import COMPARED, CONDITIONS, Comparison, Lead
 
     if condition not in CONDITIONS:
         raise ShapeBMError(f"the condition must be one of {', '.join(CONDITIONS)}")
     splits = read_splits(data, classes, parse_size(size), pad)
-    first, changes = seed or 0, parse_assignments(assignments)
+    first_seed = seed or 0
+    all_seeds = range(first_seed, first_seed + seeds)
+    changes = parse_assignments(assignments)
     with activity_line() as report:
-        study = Comparison(splits, trials, range(first, first + seeds), changes, device, report)
+        study = Comparison(splits, trials, all_seeds, changes, device, report)
         results = {kind: study.tuned(kind, CONDITIONS[condition]) for kind in COMPARED}
     if as_json:
         print(json.dumps({kind: asdict(result) for kind, result in results.items()}))
@@ -70,6 +82,7 @@ def study_tuned(
 def read_splits(
     data: list[Path], classes: list[str] | None, size: tuple[int, int], pad: bool
 ) -> "ShapeSplits":
+    """Read the train, val and test splits, which must differ and have two classes or more."""
     from shapebm.evaluation.studies.rbms import ShapeSplits
 
     splits = ShapeSplits(

@@ -50,19 +50,27 @@ def study_features(
     ] = None,
     size: SizeOption = "28x28",
     pad: Pad = False,
-    preset: Annotated[str, Option(help="Of the models to train.")] = "quick",
+    preset: Annotated[str, Option(help="The preset of the models to train.")] = "quick",
     assignments: Assignments = None,
-    seeds: Annotated[int, Option(min=1, max=100, help="How many, counting from --seed.")] = 3,
+    seeds: Annotated[
+        int, Option(min=1, max=100, help="The number of seeds to run, counting up from --seed.")
+    ] = 3,
     classes: Classes = None,
     as_json: Json = False,
     seed: Seed = 0,
     device: DeviceOption = "auto",
 ) -> None:
-    """Score a linear SVM on pixels and on each kind of RBM. DATA has train, val and test splits."""
+    """Classify shapes from the features of each kind of RBM.
+
+    A linear SVM is scored on the pixels, and on each model's features. DATA must have train, val
+    and test splits.
+    """
     from shapebm.evaluation.studies.rbms import FeatureStudy
 
     given = shapebm.load_model(model) if model else None
-    grid, pad = (given.size, given.card.is_padded) if given else (parse_size(size), pad)
+    grid = given.size if given else parse_size(size)
+    if given:
+        pad = given.card.is_padded
     splits = read_splits(data, classes, grid, pad)
     first = seed or 0
     with activity_line() as report:
@@ -87,7 +95,10 @@ def study_classes(
     seed: Seed = None,
     device: DeviceOption = "auto",
 ) -> None:
-    """Complete half of each shape under its own class of a BBP-RBM, none, and a wrong one."""
+    """Measure how much a BBP-RBM's class helps completion.
+
+    Half of each shape is completed with the right class, with no class, and with a wrong class.
+    """
     import numpy as np
 
     from shapebm.evaluation.studies.rbms import class_errors
@@ -103,17 +114,30 @@ def study_photos(
     data: Photos,
     tables: Annotated[list[Path] | None, TABLE_OPTION] = None,
     new_classes: Annotated[
-        Path | None, Option(metavar="PHOTOS", help="Other classes, to transfer the features to.")
+        Path | None,
+        Option(
+            metavar="PHOTOS",
+            help="Photos of other classes, on which to test how well the features transfer.",
+        ),
     ] = None,
-    preset: Annotated[str, Option(help="Of the networks to train.")] = DEFAULT_PRESET,
+    preset: Annotated[str, Option(help="The preset of the networks to train.")] = DEFAULT_PRESET,
     assignments: Assignments = None,
-    trials: Annotated[int, Option(min=1, max=1000, help="Of each share of the new classes.")] = 10,
+    trials: Annotated[
+        int,
+        Option(
+            min=1, max=1000, help="The number of trials for each training share of the new classes."
+        ),
+    ] = 10,
     classes: Classes = None,
     as_json: Json = False,
     seed: Seed = 0,
     device: DeviceOption = "auto",
 ) -> None:
-    """Compare features on recognition, attributes and transfer. PHOTOS has train and test."""
+    """Compare photo features on three tasks.
+
+    The tasks are recognition, attributes (with --table) and transfer (with --new-classes). PHOTOS
+    must have train and test splits.
+    """
     from shapebm.evaluation.studies.photo_recognition import PhotoStudy
     from shapebm.masks.selection import ALL_SPLITS, Selection
     from shapebm.masks.split_names import SPLITS
@@ -121,7 +145,8 @@ def study_photos(
     from shapebm.training.plan import Plan
 
     changes = parse_assignments(assignments)
-    Plan.of(preset, changes, PHOTO_NETWORK)  # refused before the long wait
+    # Reject bad settings before the photos are read, which is slow.
+    Plan.of(preset, changes, PHOTO_NETWORK)
     found = describe_photos(data, Selection(SPLITS, classes or ()), None)
     if not {"train", "test"} <= set(found.splits):
         raise ShapeBMError("this needs PHOTOS with train and test splits")
@@ -153,7 +178,7 @@ def study_photos(
 
 
 def _print_feature_rows(rows: Iterable["FeatureRow"]) -> None:
-    """Print each row as it comes, since one may take many minutes."""
+    """Print each row as soon as it is ready, since a row may take many minutes."""
     for number, row in enumerate(rows):
         if number == 0:
             print("Test accuracy in percent: the mean over seeds, and its standard deviation")
@@ -181,9 +206,10 @@ def _mean_and_spread(shares: tuple[float, ...]) -> str:
 
 
 def _as_plain_json(row: Any) -> Any:
-    return (
-        {k: _as_plain_json(v) for k, v in row._asdict().items()} if hasattr(row, "_asdict") else row
-    )
+    """Convert nested named tuples to dictionaries."""
+    if not hasattr(row, "_asdict"):
+        return row
+    return {name: _as_plain_json(value) for name, value in row._asdict().items()}
 
 
 def _percentages(*shares: float | None) -> list[str]:

@@ -1,4 +1,4 @@
-"""`shapebm repair` and `shapebm audit`."""
+"""`shapebm repair`, which fills holes in masks, and `shapebm audit`, which finds damage."""
 
 import logging
 from dataclasses import replace
@@ -34,9 +34,14 @@ _Masks = Annotated[
 ]
 _ObjectLabel = Annotated[
     str | None,
-    Option("--label", metavar="LABEL", help="The object's value, #colour or name; or all, as one."),
+    Option(
+        "--label",
+        metavar="LABEL",
+        help="Which object to use: its pixel value, #rrggbb colour or name. `all` takes every "
+        "label as one shape.",
+    ),
 ]
-_LISTED = 10
+_PRINTED_ROWS = 10  # of an audit whose whole ranking goes to a file
 
 _log = logging.getLogger(__name__)
 
@@ -45,30 +50,49 @@ def repair_command(
     masks: _Masks,
     free: Annotated[
         Path,
-        Option("--free", metavar="FREE", help="Non-zero where freed: a mask, a stack or a folder."),
+        Option(
+            "--free",
+            metavar="FREE",
+            help="The holes to fill, as non-zero pixels: one mask for all, a stack in order, or "
+            "a folder matched by name.",
+        ),
     ],
-    output: Annotated[Path, output_option("OUT", "A file, or with no extension a folder.")],
+    output: Annotated[Path, output_option("OUT", "A file, or a folder if OUT has no extension.")],
     model: ModelOption = "anything",
     class_name: ModelClass = None,
     label: _ObjectLabel = None,
     sample: Annotated[
-        bool, Option("--sample", help="One completion, not the consensus of many.")
+        bool,
+        Option("--sample", help="Write one sampled completion instead of the consensus of many."),
     ] = False,
     detail: Annotated[
         bool, Option("--detail/--no-detail", help="Use the model's detail network, if it has one.")
     ] = True,
     photos: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Of the masks' photos, if not a usual one.")
+        Path | None,
+        Option(
+            metavar="FOLDER",
+            help="The folder of the masks' photos, if they are not found automatically.",
+        ),
     ] = None,
     uses_photos: Annotated[
-        bool, Option("--photo/--no-photo", help="Let a mask's photo say what is in the hole.")
+        bool,
+        Option(
+            "--photo/--no-photo", help="Use a mask's photo, if one is found, to help fill the hole."
+        ),
     ] = True,
-    overwrite: Annotated[bool, Option("--overwrite", help="Let OUT replace the MASKS.")] = False,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Allow the output to replace the input MASKS.")
+    ] = False,
     invert: Invert = None,
     seed: Seed = None,
     device: DeviceOption = "auto",
 ) -> None:
-    """Fill the freed pixels of masks of any size, and change no others."""
+    """Fill holes in masks of any size.
+
+    Only the pixels marked by --free change. Each file keeps its encoding, unless OUT is a file of
+    another format.
+    """
     import numpy as np
 
     from shapebm.masks.datasets import log_report
@@ -80,9 +104,12 @@ def repair_command(
 
     loaded, report = open_model(model, class_name), ReadReport()
     refuse_wildcard_after("--free", free, masks)
-    members, holes = files_of(masks, partial(editable_files, report=report)), HoleMasks(free)
-    writer = _Writer(output, members, input_files(filter(None, [free, photos])), overwrite)
-    loaded = loaded if detail else replace(loaded, detail=None)
+    members = files_of(masks, partial(editable_files, report=report))
+    holes = HoleMasks(free)
+    other_inputs = input_files([free, photos] if photos else [free])
+    writer = _Writer(output, members, other_inputs, overwrite)
+    if not detail:
+        loaded = replace(loaded, detail=None)
     inpainter = Inpainter.for_device(device, loaded, max(len(members), len(holes)))
     rng, failures = np.random.default_rng(seed), 0
     open_file = folder_opener(members, invert, label)
@@ -114,16 +141,17 @@ def repair_command(
     if evidence and photos and (missing := evidence.missing):
         _log.warning("%d masks have no photo in %s (%s)", len(missing), photos, examples(missing))
     if (unused := holes.unused()) and not failures and masks[0].suffix.lower() == ".json":
-        _log.warning("%d freed masks are named like no picture (%s)", len(unused), examples(unused))
+        _log.warning("%d --free masks match no picture's name (%s)", len(unused), examples(unused))
     if failures:
         _log.warning("%d of %d files were not repaired", failures, len(members))
         raise Exit(SOME_FAILED)
 
 
 class _Writer:
-    """Writes each repaired file in its own encoding, unless the output asks for another.
+    """Writes each repaired file in its original encoding, unless the output has another suffix.
 
-    inputs: what the command reads apart from the `members`, which only `overwrite` may replace.
+    `members` are the files to repair, which may be replaced only if `overwrite` is set. `inputs`
+    are the other files that the command reads, which are never replaced.
     """
 
     def __init__(
@@ -131,11 +159,14 @@ class _Writer:
     ) -> None:
         from shapebm.masks.writers import check_shapes_file, is_folder
 
-        self._output, self.is_one_file = output, not is_folder(output)
-        self._converts = self.is_one_file and [m.suffix for m in members] != [output.suffix.lower()]
+        self._output = output
+        self.is_one_file = not is_folder(output)
+        suffixes = [member.suffix for member in members]
+        self._converts = self.is_one_file and suffixes != [output.suffix.lower()]
         self._shapes: list[Labels] = []
         self._overwrite = overwrite
-        self._files = OutputFiles(inputs if overwrite else inputs + [Path(m.name) for m in members])
+        member_paths = [Path(member.name) for member in members]
+        self._files = OutputFiles(inputs if overwrite else inputs + member_paths)
         if self._converts:
             check_shapes_file(output)
         self._add_outputs([(member, self._place(member, member.suffix)) for member in members])
@@ -144,7 +175,8 @@ class _Writer:
         from shapebm.masks.editable.photos import photos_of
 
         path = self._place(member, file.suffix)
-        if self.is_one_file and path.exists():  # its photo is an input that only the file names
+        # Protect the photos too. They are inputs that are known only once the file is read.
+        if self.is_one_file and path.exists():
             photos = (each for item in range(len(file.items)) for each in photos_of(file, item))
             OutputFiles(each for each in photos if isinstance(each, Path)).add_named(path)
         if self._converts:
@@ -179,18 +211,22 @@ class _Writer:
             write_shapes(np.array(self._shapes, np.uint8), self._output)
 
     def _place(self, member: "SourceFile", suffix: str) -> Path:
+        """Return the output path of `member`, when it is saved with `suffix`."""
         if self.is_one_file:
             return self._output
         name = Path(member.relative)
-        return self._output / (
-            name if suffix.lower() == member.suffix else name.with_suffix(suffix)
-        )
+        if suffix.lower() != member.suffix:
+            name = name.with_suffix(suffix)
+        return self._output / name
 
 
 def audit_command(
     masks: _Masks,
     output: Annotated[
-        Path | None, output_option("OUT", "The whole ranking, as .csv or .json.")
+        Path | None,
+        output_option(
+            "OUT", "Write the whole ranking to this .csv or .json file, and print only the top ten."
+        ),
     ] = None,
     model: ModelOption = "anything",
     class_name: ModelClass = None,
@@ -198,13 +234,21 @@ def audit_command(
     invert: Invert = None,
     sound: Annotated[
         Path | None,
-        Option(metavar="MASKS", help="Masks without damage, by which to judge the others."),
+        Option(
+            metavar="MASKS",
+            help="Undamaged masks, at least eight, with which to calibrate the scores for your "
+            "own model.",
+        ),
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print the whole ranking as JSON.")] = False,
     seed: Seed = None,
     device: DeviceOption = "auto",
 ) -> None:
-    """Rank masks by how damaged they look, each with its most suspect region."""
+    """Rank masks by how damaged they look.
+
+    The command prints each mask's score, and the most suspect region of each mask that looks
+    damaged.
+    """
     import json
 
     from shapebm.masks.datasets import log_report
@@ -219,7 +263,7 @@ def audit_command(
     loaded, report = open_model(model, class_name), ReadReport()
     members = files_of(masks, partial(editable_files, report=report))
     if output:
-        check_output(output, [*masks, *filter(None, [sound])], ".csv", ".json")
+        check_output(output, [*masks, sound] if sound else masks, ".csv", ".json")
     problems: list[str] = []
     with progress_bar("Auditing") as progress:
         auditor = Auditor(Inpainter.for_device(device, loaded, 1))
@@ -232,7 +276,7 @@ def audit_command(
     for problem in problems:
         _log.warning("%s", problem)
     if not auditor.calibration and len(rows) < MIN_MASKS:
-        _log.warning("%s; --sound names some", uncalibrated_notice(loaded))
+        _log.warning("%s; give undamaged masks with --sound", uncalibrated_notice(loaded))
     text = json.dumps([row._asdict() for row in rows], indent=2)
     if output:
         is_json = output.suffix.lower() == ".json"
@@ -240,7 +284,7 @@ def audit_command(
     if as_json:
         print(text)
     else:
-        for row in rows[: _LISTED if output else None]:
+        for row in rows[:_PRINTED_ROWS] if output else rows:
             region = f": {row.width}x{row.height} at {row.left},{row.top}" if row.suspect else ""
             print(f"{row.score:6.1f}  {row.file}, {row.title}{region}")
         print(f"{sum(row.suspect for row in rows):,} of {len(rows):,} look damaged")

@@ -1,4 +1,4 @@
-"""`shapebm segment`."""
+"""`shapebm segment`: find the masks of objects in photos, from their bounding boxes."""
 
 import logging
 import sys
@@ -26,43 +26,81 @@ def segment_command(
     photos: Annotated[
         list[Path], Argument(metavar="PHOTOS...", help="Photos, or folders of them.")
     ],
-    output: Annotated[Path, output_option("OUT", "A folder, a COCO .json, or one mask's .png.")],
+    output: Annotated[
+        Path,
+        output_option(
+            "OUT", "A folder of masks, a COCO .json file, or a .png file if there is only one mask."
+        ),
+    ],
     model: Annotated[
-        str | None, model_option("MODEL", "Of the objects' shape; without one, the photo decides.")
+        str | None,
+        model_option(
+            "MODEL",
+            "A model of the objects' shape: a bundled name or a model file. Without one, only "
+            "the photo is used.",
+        ),
     ] = None,
     box: Annotated[
-        str | None, Option(metavar="L,T,R,B", help="The object's box in every photo, in pixels.")
+        str | None,
+        Option(
+            metavar="L,T,R,B",
+            help="The object's box in every photo: left, top, right and bottom, in pixels.",
+        ),
     ] = None,
     boxes: Annotated[
         Path | None,
         Option(
             "--boxes",
             metavar="BOXES",
-            help="A COCO, YOLO, VOC, LabelMe or Ultralytics file, or a folder of them.",
+            help="Read the boxes from a COCO, YOLO, VOC, LabelMe or Ultralytics file, or a "
+            "folder of them.",
         ),
     ] = None,
     min_score: Annotated[
-        float, Option(metavar="S", help="Leave out a detector's boxes that score less.")
+        float, Option(metavar="S", help="Skip a detector's boxes whose score is below this.")
     ] = 0.25,
     label: Annotated[
         str | None,
-        Option("--label", metavar="LABEL", help="Only this category; with --box, its name."),
+        Option(
+            "--label",
+            metavar="LABEL",
+            help="With --boxes, use only this category. With --box, give the object this name.",
+        ),
     ] = None,
     hidden: Annotated[
         Path | None,
-        Option(metavar="MASK", help="What covers the object: a mask, a stack or a folder."),
+        Option(
+            metavar="MASK",
+            help="The pixels that hide part of the object: one mask for all, a stack in order, "
+            "or a folder matched by name.",
+        ),
     ] = None,
     shape_weight: Annotated[
-        float, Option(metavar="SHARE", help="From 0 for the photo alone to 1 for the model.")
+        float,
+        Option(
+            metavar="SHARE",
+            help="The weight of the model against the photo, from 0 for the photo alone to 1 for "
+            "the model.",
+        ),
     ] = 0.5,
-    sam: Annotated[bool, Option("--sam", help="Add SAM 2.1, downloading it if need be.")] = False,
+    sam: Annotated[
+        bool,
+        Option("--sam", help="Also use Segment Anything (SAM 2.1), and download it if necessary."),
+    ] = False,
     sam_model: Annotated[
-        str | None, Option(metavar="NAME", help="Another SAM 2, by its name or its folder.")
+        str | None,
+        Option(
+            metavar="NAME", help="Use this SAM 2 model instead of the default: a name or a folder."
+        ),
     ] = None,
     class_name: ModelClass = None,
     seed: Seed = None,
 ) -> None:
-    """Find the masks of boxed objects in photos, with any hidden parts."""
+    """Segment objects in photos from their bounding boxes.
+
+    Give either --box or --boxes. With --hidden, each mask includes the object's hidden part, and
+    its visible part is written too.
+    """
     import numpy as np
 
     from shapebm.masks.boxes.photos import with_boxes_from, with_one_box
@@ -78,10 +116,12 @@ def segment_command(
     refuse_wildcard_after("--boxes", boxes, photos)
     refuse_wildcard_after("--hidden", hidden, photos)
     loaded = open_model(model, class_name) if model else None
-    weight, covers = checked_weight(shape_weight), HoleMasks(hidden) if hidden else None
+    weight = checked_weight(shape_weight)
+    covers = HoleMasks(hidden) if hidden else None
     files = files_of(photos, partial(_list_photos, output=output))
     if boxes:
-        work = with_boxes_from(boxes, files, label, min_score, all(map(Path.is_dir, photos)))
+        are_all_folders = all(source.is_dir() for source in photos)
+        work = with_boxes_from(boxes, files, label, min_score, are_all_folders)
     else:
         work = with_one_box(files, _parse_box(str(box)), label or "")
     inputs = [Path(file.name) for file in files] + work.box_files
@@ -90,7 +130,9 @@ def segment_command(
     for notice in work.failures + work.notices:
         _log.warning("%s", notice)
     finder = ObjectFinder(loaded, _load_sam(sam_model) if sam or sam_model else None)
-    rng, failures, misfits = np.random.default_rng(seed), list[str](), list[str]()
+    rng = np.random.default_rng(seed)
+    failures: list[str] = []
+    misfits: list[str] = []  # the photo of each object that is unlike the model's shapes
 
     def fail(name: str, error: ShapeBMError) -> None:
         failures.append(str(error) if name in str(error) else f"cannot segment {name}: {error}")
@@ -111,8 +153,8 @@ def segment_command(
                 if loaded and not found.fits:
                     misfits.append(photo.name)
             except ShapeBMError as error:
-                box = f", box {number + 1}" if len(photo.boxes) > 1 else ""
-                fail(photo.name + box, error)
+                which_box = f", box {number + 1}" if len(photo.boxes) > 1 else ""
+                fail(photo.name + which_box, error)
 
     try:
         with progress_bar("Segmenting") as progress:
@@ -123,9 +165,9 @@ def segment_command(
                     fail(photo.name, error)
                 progress(done, len(work.photos))
     finally:
-        writer.finish()  # so that an interruption keeps what is done
+        writer.finish()  # also after an interruption, to keep the finished masks
     for names, notice in [
-        (covers.unused() if covers else [], "hidden masks are named like no photo"),
+        (covers.unused() if covers else [], "hidden masks match no photo's name"),
         (misfits, "objects are unlike the model's shapes, so the photo alone decided"),
     ]:
         if names:
@@ -139,7 +181,7 @@ def segment_command(
 
 
 def _list_photos(source: Path, output: Path) -> list["SourceFile"]:
-    """The photos of a source. Where the output lies among them, its earlier masks are none."""
+    """List the photos in `source`, without any masks that an earlier run wrote among them."""
     from shapebm.masks.photo_pixels import PHOTO_SUFFIXES
     from shapebm.masks.sources import list_files
     from shapebm.storage.output_record import is_unchanged
@@ -151,7 +193,8 @@ def _list_photos(source: Path, output: Path) -> list["SourceFile"]:
     folders = output.resolve(), visible_folder(output).resolve()
 
     def is_earlier_mask(path: Path) -> bool:
-        return any(map(path.resolve().is_relative_to, folders)) and is_unchanged(path)
+        is_in_output = any(path.resolve().is_relative_to(folder) for folder in folders)
+        return is_in_output and is_unchanged(path)
 
     return [file for file in files if not is_earlier_mask(Path(file.name))] or files
 
@@ -167,7 +210,10 @@ def _parse_box(text: str) -> "Sides":
 
 
 def _load_sam(source: str | None) -> "Sam | None":
-    """Where nobody can be asked, --sam itself is the consent to download."""
+    """Load SAM, or return None if that fails or the user declines the download.
+
+    Without a terminal to ask on, the flag --sam counts as consent to download.
+    """
     from shapebm.segmentation.sam import SAM_NAME, Sam, download_question, needs_download
 
     source = source or SAM_NAME
@@ -178,5 +224,5 @@ def _load_sam(source: str | None) -> "Sam | None":
         with progress_bar("Loading SAM") as progress:
             return Sam(source, progress)
     except ShapeBMError as error:
-        _log.warning("going on without SAM: %s", error)
+        _log.warning("continuing without SAM: %s", error)
         return None

@@ -1,4 +1,4 @@
-"""Where `shapebm segment` writes its masks."""
+"""Write the masks that `shapebm segment` finds."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -17,9 +17,9 @@ from shapebm.storage.outputs import OutputFiles
 
 
 class MaskWriter:
-    """Writes each mask as a picture when it is found, or all of them as COCO at the end.
+    """Writes each mask as a picture when it is found, or all masks as one COCO file at the end.
 
-    has_covers: whether objects may be partly hidden, so that each also gets its visible mask.
+    If `has_covers` is set, objects may be partly hidden, so each one's visible mask is written too.
     """
 
     def __init__(
@@ -34,7 +34,8 @@ class MaskWriter:
         self._parts = model.parts if model else ()
         self._files, self._is_folder = OutputFiles(inputs), is_folder(output)
         self._coco: CocoOutput | None = None
-        self.count, self.written = sum(len(photo.boxes) for photo in work.photos), 0
+        self.count = sum(len(photo.boxes) for photo in work.photos)
+        self.written = 0
         suffix = output.suffix.lower()
         if self._is_folder:
             self._add_folder()
@@ -49,8 +50,9 @@ class MaskWriter:
 
     def add(self, photo: BoxedPhoto, number: int, found: Segmentation) -> None:
         if not found.whole.any():
-            raise ShapeBMError("nothing stands out in its box")
-        box, visible = photo.boxes[number], found.visible != 0 if self._has_covers else None
+            raise ShapeBMError("no object was found in its box")
+        box = photo.boxes[number]
+        visible = (found.visible != 0) if self._has_covers else None
         if self._coco:
             mask = mask_record(found.whole, visible, self._parts)
             self._coco.add(photo, found.whole.shape, box, mask)
@@ -75,7 +77,8 @@ class MaskWriter:
             if photo.file is None:
                 continue
             for number in range(len(photo.boxes)):
-                paths.append(path := self._path(photo, number))
+                path = self._path(photo, number)
+                paths.append(path)
                 series_of_path[path] = self._output / photo.file.stem
                 if self._has_covers:
                     series_of_path[self._visible(path)] = series_of_path[path]
@@ -89,12 +92,16 @@ class MaskWriter:
         return self._output / f"{photo.file.stem}{ending}"
 
     def _visible(self, path: Path) -> Path:
-        """Beside the output and not in it, so that the output alone trains a model."""
+        """Return the path of the visible mask that goes with the whole mask at `path`.
+
+        Visible masks lie outside the output folder, so that a model can be trained on that folder.
+        """
         if self._is_folder:
             return visible_folder(self._output) / path.relative_to(self._output)
         return path.with_stem(f"{path.stem}-visible")
 
 
 def visible_folder(output: Path) -> Path:
+    """Return the folder of the visible masks, which is beside `output`."""
     folder = output.resolve() if output.name in ("", "..") else output
     return folder.parent / f"{folder.name}-visible"

@@ -41,8 +41,8 @@ if TYPE_CHECKING:
     from shapebm.masks.shape_set import ShapeSet
     from shapebm.model import Model
 
-_Figure = Annotated[Path, output_option("OUT.png", "The figure.")]
-_Preset = Annotated[str, Option(help="Of our recipe.")]
+_Figure = Annotated[Path, output_option("OUT.png", "The picture to write.")]
+_Preset = Annotated[str, Option(help="The training preset of the models.")]
 
 _SHOWN_SAMPLES = 24
 
@@ -54,24 +54,44 @@ def study_imputation(
     assignments: Assignments = None,
     methods: Annotated[
         list[str] | None,
-        Option("--method", help="mean, factor-analysis, rbm, shapebm or paper. Repeatable."),
+        Option(
+            "--method",
+            help="Compare only this method: mean, factor-analysis, rbm, shapebm or paper. "
+            "Repeatable.",
+        ),
     ] = None,
-    chains: Annotated[int, Option(min=1, max=4096, help="Chains for each cell.")] = 40,
-    sweeps: Annotated[int, Option(min=1, help="Sweeps of each chain.")] = 250,
+    chains: Annotated[
+        int,
+        Option(min=1, max=4096, help="The number of Gibbs chains for each hidden ninth of a mask."),
+    ] = 40,
+    sweeps: Annotated[int, Option(min=1, help="The number of Gibbs sweeps of each chain.")] = 250,
     classes: Classes = None,
     as_json: Json = False,
     seed: Seed = 0,
     device: DeviceOption = "auto",
 ) -> None:
-    """Table 2: train each method, choose its damping on a validation cut, and score it."""
+    """Compare the imputation scores of several methods.
+
+    Each method is trained, its damping is chosen on a validation set, and it is scored on the test
+    split. This is Table 2 of Eslami et al.
+    """
     from shapebm.completion.holes import BURN_IN
     from shapebm.evaluation.studies.imputation import IMPUTATION_METHODS, compare_imputation
 
     training, test = _read_train_and_test(data, classes, parse_size(size))
-    recipes = methods or IMPUTATION_METHODS, preset, parse_assignments(assignments)
-    schedule = chains, BURN_IN, sweeps
+    changes = parse_assignments(assignments)
     with activity_line() as report:
-        rows = compare_imputation(training, test, *recipes, schedule, seed, device, report)
+        rows = compare_imputation(
+            training,
+            test,
+            methods=methods or IMPUTATION_METHODS,
+            preset=preset,
+            changes=changes,
+            schedule=(chains, BURN_IN, sweeps),
+            seed=seed,
+            device=device,
+            report=report,
+        )
         table = {method: asdict(row) for method, row in rows}
     print_tables({"Method": table}, as_json)
 
@@ -80,13 +100,19 @@ def study_samples(
     data: Data,
     output: _Figure,
     model: ModelOption = "horses",
-    count: Annotated[int, Option("--count", "-n", min=1, max=600, help="How many.")] = 24,
+    count: Annotated[
+        int, Option("--count", "-n", min=1, max=600, help="The number of samples.")
+    ] = 24,
     classes: Classes = None,
     merge: Merge = None,
     seed: Seed = None,
     device: DeviceOption = "auto",
 ) -> None:
-    """Figs. 5 to 7: samples, each over its nearest training shape and their difference."""
+    """Draw samples beside their nearest training shapes.
+
+    Each sample is shown above its nearest training shape and their difference, as in Figs. 5 to 7
+    of Eslami et al.
+    """
     import numpy as np
 
     from shapebm.evaluation.studies.figures import samples_picture
@@ -101,14 +127,19 @@ def study_completions(
     data: Data,
     output: _Figure,
     model: ModelOption = "horses",
-    count: Annotated[int, Option("--count", "-n", min=1, max=100, help="How many shapes.")] = 6,
+    count: Annotated[
+        int, Option("--count", "-n", min=1, max=100, help="The number of shapes.")
+    ] = 6,
     classes: Classes = None,
     split: Split = "test",
     merge: Merge = None,
     seed: Seed = None,
     device: DeviceOption = "auto",
 ) -> None:
-    """Figs. 8 to 10: unseen shapes, each with a hole and several completions of it."""
+    """Draw several completions of unseen shapes with holes.
+
+    These are Figs. 8 to 10 of Eslami et al.
+    """
     import numpy as np
 
     from shapebm.evaluation.studies.figures import completions_picture
@@ -121,7 +152,10 @@ def study_completions(
 
 def study_ablations(
     data: Data,
-    output: Annotated[Path, output_option("FOLDER", "For a sheet of samples of each.")],
+    output: Annotated[
+        Path,
+        output_option("FOLDER", "The folder in which to write a sheet of each model's samples."),
+    ],
     size: SizeOption = "32x32",
     preset: _Preset = "quick",
     assignments: Assignments = None,
@@ -130,11 +164,16 @@ def study_ablations(
     seed: Seed = 0,
     device: DeviceOption = "auto",
 ) -> None:
-    """Figs. 13 to 15: no top layer, a frozen one, no overlap; and a finer grid of patches."""
+    """Train and compare variants of the ShapeBM.
+
+    The variants have no top layer, a frozen top layer, or no overlap, as in Figs. 13 to 15 of
+    Eslami et al., or a finer grid of patches.
+    """
     from shapebm.evaluation.studies import imputation as study
     from shapebm.evaluation.studies.figures import shapes_picture
 
-    files, paths = OutputFiles(input_files(data)), {n: output / f"{n}.png" for n in study.ABLATIONS}
+    files = OutputFiles(input_files(data))
+    paths = {name: output / f"{name}.png" for name in study.ABLATIONS}
     files.add_derived(list(paths.values()))
     training, test = _read_train_and_test(data, classes, parse_size(size))
     changes, table = parse_assignments(assignments), {}
@@ -150,14 +189,20 @@ def study_ablations(
 def study_categories(
     data: Data,
     model: ModelOption = "animals",
-    draws: Annotated[int, Option(min=1, help="Of the examples.")] = 100,
+    draws: Annotated[
+        int, Option(min=1, help="How many times to draw the labelled examples at random.")
+    ] = 100,
     classes: Classes = None,
     split: Split = "all",
     as_json: Json = False,
     seed: Seed = 0,
     device: DeviceOption = "auto",
 ) -> None:
-    """Figs. 16 and 17: distances between classes, few-shot accuracy, and a chain's moves."""
+    """Measure how well a model's features separate classes.
+
+    The command prints the distances between classes, the few-shot accuracy, and how often a chain
+    changes class. See Figs. 16 and 17 of Eslami et al.
+    """
     import numpy as np
 
     from shapebm.evaluation.studies import categories as study
@@ -165,7 +210,8 @@ def study_categories(
     loaded = shapebm.load_model(model)
     shapes = _read_for_model(loaded, data, split, classes, None)
     spaces = study.feature_spaces(loaded, shapes, device)
-    counts = [n for n in study.EXAMPLES_A_CLASS if n < np.bincount(shapes.classes).min()]
+    smallest_class = np.bincount(shapes.classes).min()
+    counts = [count for count in study.EXAMPLES_A_CLASS if count < smallest_class]
     tables: dict[str, dict[str, dict[str, float]]] = {"Distance ratio": {}, "Accuracy": {}}
     with activity_line() as report:
         for name, rows in spaces.items():
@@ -184,8 +230,10 @@ def study_categories(
 def study_likelihood(
     data: Data,
     model: ModelOption,
-    runs: Annotated[int, Option(min=2, max=100_000, help="Of annealing, each way.")] = 100,
-    steps: Annotated[int, Option(min=1, help="Temperatures in each run.")] = 10_000,
+    runs: Annotated[
+        int, Option(min=2, max=100_000, help="The number of annealing runs in each direction.")
+    ] = 100,
+    steps: Annotated[int, Option(min=1, help="The number of temperatures in each run.")] = 10_000,
     classes: Classes = None,
     split: Split = "test",
     merge: Merge = None,
@@ -193,7 +241,10 @@ def study_likelihood(
     seed: Seed = None,
     device: DeviceOption = "auto",
 ) -> None:
-    """Estimate the mean log-likelihood of the shapes by annealed importance sampling."""
+    """Estimate the mean log-likelihood of shapes.
+
+    The estimate uses annealed importance sampling.
+    """
     import numpy as np
 
     from shapebm.evaluation.likelihood import estimate_likelihood
@@ -208,14 +259,19 @@ def study_likelihood(
 def study_detail(
     data: Data,
     model: ModelOption = "horses",
-    count: Annotated[int, Option("--count", "-n", min=2, max=10_000, help="Of samples.")] = 200,
+    count: Annotated[
+        int, Option("--count", "-n", min=2, max=10_000, help="The number of samples.")
+    ] = 200,
     classes: Classes = None,
     split: Split = "test",
     as_json: Json = False,
     seed: Seed = None,
     device: DeviceOption = "auto",
 ) -> None:
-    """Compare samples, with and without detail, to the training masks. Needs transformers."""
+    """Compare samples with and without detail to real masks.
+
+    This needs the package transformers.
+    """
     import numpy as np
 
     from shapebm.evaluation.studies.detail import detail_figures, look_features
@@ -236,7 +292,10 @@ def study_sticks(
     model: ModelOption = "horses",
     hand: Annotated[
         Literal["clean", "scribbled", "lying"],
-        Option(help="Stick men may be scribbled, and also lie on their side."),
+        Option(
+            help="How the stick figures are drawn: with clean lines, scribbled, or scribbled and "
+            "lying on their side."
+        ),
     ] = "clean",
     classes: Classes = None,
     split: Split = "test",
@@ -244,7 +303,11 @@ def study_sticks(
     seed: Seed = None,
     device: DeviceOption = "auto",
 ) -> None:
-    """Draw each mask again from a picture of its joints' sticks, or else of its skeleton."""
+    """Measure how well masks are redrawn from stick figures.
+
+    Each stick figure comes from the mask's joints if the data has them, and otherwise from its
+    skeleton.
+    """
     import numpy as np
 
     from shapebm.evaluation.studies.sticks import scribbled_cases, stick_cases, stick_scores
@@ -267,7 +330,10 @@ def study_repair(
     data: Data,
     model: ModelOption = "horses",
     training_data: Annotated[
-        Path | None, Option(metavar="DATA", help="Also copy from the nearest of these masks.")
+        Path | None,
+        Option(
+            metavar="DATA", help="Add a baseline that copies from the most similar of these masks."
+        ),
     ] = None,
     classes: Classes = None,
     split: Split = "test",
@@ -275,7 +341,10 @@ def study_repair(
     seed: Seed = None,
     device: DeviceOption = "auto",
 ) -> None:
-    """Free each ninth of each full-size mask, and compare the model's fill with simpler ones."""
+    """Compare the model's repairs with simpler methods.
+
+    Each ninth of each mask is hidden in turn and filled, at the mask's full size.
+    """
     import numpy as np
 
     from shapebm.evaluation.studies.repair import repair_errors
@@ -297,7 +366,10 @@ def study_audit(
     as_json: Json = False,
     device: DeviceOption = "auto",
 ) -> None:
-    """Erase the head or a leg of every other left-facing animal, and score the audit on them."""
+    """Measure how well the audit finds damaged masks.
+
+    DATA must be animals that face left. The head or a leg is erased from every second mask.
+    """
     from shapebm.evaluation.studies.repair import audit_separation
     from shapebm.repair.audit import Auditor
     from shapebm.repair.inpaint import Inpainter
@@ -317,7 +389,7 @@ def read_split(
     merge: Path | None = None,
     parts: tuple[Part, ...] = ONE_PART,
 ) -> "ShapeSet":
-    """Read one split of `data` as shapes of that `size`, under a progress bar."""
+    """Read one split of `data`, resize its shapes to `size`, and show a progress bar."""
     from shapebm.masks.datasets import MaskReader, log_report
     from shapebm.masks.importing import import_shapes
     from shapebm.masks.options import ReadOptions

@@ -1,4 +1,4 @@
-"""Commands that are given several files, as a wildcard gives them."""
+"""Support for commands that are given several files, usually by a shell wildcard."""
 
 import glob
 import os
@@ -14,20 +14,26 @@ if TYPE_CHECKING:
 
 
 def expand_wildcards(arguments: list[str]) -> list[str]:
-    """Do what other systems' shells do for masks/*.png. A pattern that matches nothing stays."""
+    """Expand patterns such as masks/*.png, which Windows shells do not.
+
+    A pattern that matches nothing is left as it is.
+    """
 
     def matches(argument: str) -> list[str]:
         if argument.startswith("-") or not {"*", "?"} & set(argument):
             return []
         return sorted(glob.glob(argument.replace("[", "[[]")))  # noqa: PTH207
 
-    return [path for argument in arguments for path in matches(argument) or [argument]]
+    expanded = []
+    for argument in arguments:
+        expanded += matches(argument) or [argument]
+    return expanded
 
 
 def files_of(
     sources: Sequence[Path], list_one: Callable[[Path], list["SourceFile"]]
 ) -> list["SourceFile"]:
-    """The files of all `sources`, named from the folder that holds them all."""
+    """List the files of all `sources`, with names relative to the sources' common folder."""
     if len(sources) == 1:
         return list_one(sources[0])
     try:
@@ -42,7 +48,10 @@ def files_of(
 
 
 def refuse_wildcard_after(flag: str, value: Path | None, sources: Sequence[Path]) -> None:
-    """Refuse `--free holes/*.png`: all but its first match arrive as further `sources`."""
+    """Reject a wildcard after a flag that takes one path, as in `--free holes/*.png`.
+
+    The shell gives the first match to the flag, and the other matches arrive as extra `sources`.
+    """
     if value is None or value.is_dir():
         return
     kind = value.parent, value.suffix
@@ -55,5 +64,5 @@ def refuse_wildcard_after(flag: str, value: Path | None, sources: Sequence[Path]
 
 
 def _absolute(path: Path) -> Path:
-    """Without "..", and unlike `resolve` keeping the name of a link."""
+    """Return the absolute path without "..". Unlike `resolve`, this does not follow links."""
     return Path(os.path.abspath(path))  # noqa: PTH100
