@@ -1,1 +1,1 @@
-"""The document: its layers, edits, history and files. No Qt."""
+"""The document: its layers, edits, history and files. Nothing here imports Qt."""

@@ -1,4 +1,4 @@
-"""Shapes and animations that an export makes without a window."""
+"""Build posed shapes and animations for export. Nothing here needs a window."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -30,7 +30,10 @@ MOVE_STEPS = 16
 def posed_document(
     model: Model, source: str, name: str, rng: np.random.Generator, is_new: bool = True
 ) -> Document:
-    """A new document in a starting pose of the model. is_new: as for `start_from_pose`."""
+    """Return a new document with the model's starting pose `name`.
+
+    If `is_new`, the model draws a new shape for the pose, instead of using the stored one.
+    """
     layer = Artwork.blank(model, source)
     poses = layer.starting_poses()
     if name not in poses:
@@ -46,8 +49,11 @@ def chain_animation(
     steps: int = CHAIN_STEPS,
     progress: Progress = no_progress,
 ) -> list[Silhouette]:
-    """A chain that wanders from the layer's shape, under its paint and sticks."""
-    model, layer = layer.needed_model(), to_artwork(layer)
+    """Return `steps` frames of a Gibbs chain that starts at the layer's shape.
+
+    The chain is conditioned on the layer's paint and sticks.
+    """
+    model, layer = layer.require_model(), to_artwork(layer)
     solver, stream = Solver(model), Stream(model)
     stream.follow(whole_redraw(layer).request)
     conditioning = stream.conditioning()
@@ -62,7 +68,7 @@ def chain_animation(
 
 
 def move_through(stops: Sequence[Layer], steps: int, goes_back: bool) -> Document:
-    """A document whose timeline has a key for each of `stops`, `steps` frames apart."""
+    """Return a document whose one clip has a key for each of `stops`, `steps` frames apart."""
     if len(stops) < 2:
         raise ShapeBMError("a move needs at least two poses")
     canvas = max(stop.canvas[0] for stop in stops), max(stop.canvas[1] for stop in stops)

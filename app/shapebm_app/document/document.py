@@ -1,4 +1,4 @@
-"""What the user has made: a canvas with layers, pins and a reference photo."""
+"""The document: a canvas with layers, pinned shapes and a reference photo."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -19,11 +19,11 @@ MAX_LAYERS = 200
 
 @dataclass(frozen=True)
 class Document:
-    """A canvas with ordered layers, of which the active one is edited. It never changes."""
+    """An immutable canvas with ordered layers. Edits apply to the active layer."""
 
     layers: tuple[Layer, ...]  # from back to front
     active: int = 0
-    pins: tuple[Artwork, ...] = ()  # layers as they were at one moment, without their models
+    pins: tuple[Artwork, ...] = ()  # snapshots of layers to return to, without their models
     photo: ReferencePhoto | None = None
 
     @classmethod
@@ -45,25 +45,25 @@ class Document:
 
     @property
     def active_artwork(self) -> Artwork | None:
-        return next(iter(artworks_among([self.layer])), None)
+        return self.layer if isinstance(self.layer, Artwork) else None
 
     @property
     def active_object(self) -> MaskObject | None:
-        return next(iter(masks_among([self.layer])), None)
+        return self.layer if isinstance(self.layer, MaskObject) else None
 
     @property
     def keys(self) -> tuple[Key, ...]:
-        """Those of the active layer's clip."""
+        """The keys of the active clip."""
         return self.clip.keys
 
     @property
     def clips(self) -> tuple[Clip, ...]:
-        """Those of the active layer."""
+        """The clips of the active layer."""
         return artwork.clips if (artwork := self.active_artwork) else ()
 
     @property
     def clip(self) -> Clip:
-        """The one that is being edited; an empty one if the active layer has none."""
+        """The clip that is being edited, or an empty clip if the active layer has none."""
         return artwork.clip if (artwork := self.active_artwork) else Clip()
 
     @property
@@ -74,7 +74,7 @@ class Document:
 
     @property
     def is_blank(self) -> bool:
-        """Whether it holds nothing that the user has made."""
+        """Whether the document holds only an untouched draft, and nothing that the user made."""
         layer = self.layer
         is_untouched = layer.is_draft and not (
             layer.paint or layer.figure or layer.sketch or self.clips
@@ -83,33 +83,33 @@ class Document:
 
     @property
     def is_of_masks(self) -> bool:
-        """Whether all its layers are objects of a picture, so that they can be saved as such."""
+        """Whether every layer is a mask object, so that the document can be saved as masks."""
         return not self.artworks
 
     def surroundings(self, sam: Proposer | None = None) -> Surroundings:
-        """Those of the active layer."""
+        """Return what the active layer needs to know about the rest of the document."""
         return Surroundings(self.photo, self.layers[self.active + 1 :], sam)
 
     def with_layer(self, layer: Layer, number: int | None = None) -> Self:
-        """This document with `layer` in the place of another, by default of the active one."""
+        """Return a copy with `layer` at index `number`, by default that of the active layer."""
         layers = list(self.layers)
         layers[self.active if number is None else number] = layer
         return replace(self, layers=tuple(layers))
 
     def updated(self, **values: Any) -> Self:
-        """This document with new values for fields of its active layer."""
+        """Return a copy with new values for the active layer's fields; `self` if none differs."""
         if all(getattr(self.layer, name) == value for name, value in values.items()):
             return self
         return self.with_layer(replace(self.layer, **values))
 
     def scene(self, name: str) -> Silhouette:
-        """All visible layers as one picture."""
+        """Return all visible layers as one picture."""
         if not (layers := [layer for layer in self.layers if layer.is_visible]):
             raise ShapeBMError("every layer is hidden")
         return scene_of(name, [(layer, layer.silhouette) for layer in layers])
 
 
 def scene_of(name: str, shapes: list[tuple[Layer, Silhouette]]) -> Silhouette:
-    """`shapes` as one picture, each in its layer's colour and under its name."""
+    """Combine `shapes` into one picture. Each shape takes the colour and name of its layer."""
     members = [replace(shape, name=layer.title, colour=layer.colour) for layer, shape in shapes]
     return Silhouette.scene(name, members) if len(members) > 1 else replace(members[0], name=name)

@@ -1,4 +1,4 @@
-"""What can be exported of a document, for the window and the command line alike."""
+"""The exportable contents of a document, shared by the window and the command line."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,11 +22,12 @@ from shapebm_app.document.photo import ReferencePhoto
 
 
 def picture_content(document: Document, name: str) -> Content:
+    """Return the document's visible layers as one picture."""
     return Content.of_pictures([document.scene(name)], [Member(Path(name))])
 
 
 def layers_content(scene: Silhouette, name: str) -> Content:
-    """Each layer of a `scene` that has several."""
+    """Return a separate picture for each layer of `scene`, which must have several."""
     members = [
         Member(Path(home.safe_name(f"{number} {each.name}")), f"layers of {name}")
         for number, each in enumerate(scene.members, start=1)
@@ -35,7 +36,7 @@ def layers_content(scene: Silhouette, name: str) -> Content:
 
 
 def numbered_content(layers: Sequence[Layer], name: str) -> Content:
-    """The shapes of pins or of alternatives, as "`name` 1" and so on."""
+    """Return a picture for each of `layers`, such as pins, named "`name` 1" and so on."""
     name = shortened(name)
     pictures = [
         replace(layer.silhouette, name=f"{name} {number}")
@@ -46,14 +47,18 @@ def numbered_content(layers: Sequence[Layer], name: str) -> Content:
 
 
 def clips_content(document: Document, frame_name: str, clips: Sequence[timeline.Take]) -> Content:
-    """The frames of `clips` in turn."""
+    """Return the frames of `clips`, one clip after another."""
     timing = timeline.timing_of(clips)
     draw = partial(timeline.timeline_frames, document, clips)
     return Content(clip_members(frame_name, timing), document.layer.silhouette, draw, timing)
 
 
 def clip_members(frame_name: str, timing: Timing) -> list[Member]:
-    """The frames of several clips are numbered after each clip, and are replaced together."""
+    """Return a file name for each frame.
+
+    With several clips, each name includes its clip's name, and each clip is numbered separately.
+    All the frames form one series, so that a later export replaces them together.
+    """
     if len(timing.tags) == 1:
         return frame_members(frame_name, timing.tags[0].frames)
     series = frame_members(frame_name, 1)[0].series
@@ -67,6 +72,8 @@ def clip_members(frame_name: str, timing: Timing) -> list[Member]:
 def chain_content(
     layer: Layer, frame_name: str, rng: np.random.Generator, steps: int = animations.CHAIN_STEPS
 ) -> Content:
+    """Return the frames of a Gibbs chain that starts at the layer's shape."""
+
     def draw(progress: Progress) -> list[Silhouette]:
         return animations.chain_animation(layer, rng, steps, progress)
 
@@ -74,7 +81,10 @@ def chain_content(
 
 
 def document_inputs(document: Document, path: Path | None, output: Path) -> list[Path]:
-    """The files that exporting `document` to `output` must not replace. path: its own, if any."""
+    """Return the files that exporting `document` to `output` must not overwrite.
+
+    `path` is the document's own file, if it has one.
+    """
     files = [model_path(layer.model_reference.source) for layer in document.layers]
     files += [Path(each.source.path) for each in document.objects if each.source.path]
     if path:
@@ -85,7 +95,10 @@ def document_inputs(document: Document, path: Path | None, output: Path) -> list
 
 
 def _is_file_of(photo: ReferencePhoto, path: Path) -> bool:
-    """A document keeps a copy of its photo and not its path, so the file is told by its pixels."""
+    """Return whether `photo` was read from `path`.
+
+    A document stores a copy of its photo but not the path, so the pixels are compared.
+    """
     try:
         return is_file(path) and ReferencePhoto.read(path).jpeg == photo.jpeg
     except ShapeBMError:

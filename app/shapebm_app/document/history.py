@@ -18,7 +18,7 @@ class _Step(NamedTuple):
 
 
 class History:
-    """The present `document`, and its earlier and later versions, which share what is the same."""
+    """The current `document`, and its versions for undo and redo. Versions share unchanged data."""
 
     def __init__(self, document: Document) -> None:
         self.document = document
@@ -41,24 +41,28 @@ class History:
         return self._revision != self._saved_revision
 
     def began_on(self, layer: Layer) -> bool:
-        """Whether the newest step made or changed `layer`, rather than another."""
+        """Return whether the newest undo step created or changed `layer`."""
         return bool(self._undo) and layer not in self._undo[-1].document.layers
 
     def mark_saved(self) -> None:
         self._saved_revision = self._revision
 
     def mark_modified(self) -> None:
-        """Note a change that undo does not take back."""
+        """Mark the document as modified by a change that cannot be undone."""
         self._saved_revision = None
 
     def begin_step(self, name: str) -> None:
-        """Start an undo step that the user will know as `name`. Later changes belong to it."""
+        """Start an undo step, shown to the user as `name`. Later changes belong to this step."""
         self._redo.clear()
         self._undo.append(_Step(name, self._revision, self.document))
         self._revision = next(self._revisions)
 
     def change(self, document: Document, undoes_settings: bool = False) -> None:
-        """Make `document` the present one, within the newest step."""
+        """Replace the current document, as part of the newest undo step.
+
+        A change to a layer's `SETTINGS` is not undone with the step, unless `undoes_settings` is
+        set.
+        """
         before, layer = self.document.layer, document.layer
         self.document = document
         if undoes_settings or layer.identity is not before.identity:
@@ -79,7 +83,7 @@ class History:
             self._revision, self.document = step.revision, step.document
 
     def _spread_settings(self, layer: Layer) -> None:
-        """Give every version of `layer` its settings. That also frees a model that was replaced."""
+        """Copy the settings of `layer` to all its versions, which also frees a replaced model."""
         settings = {name: getattr(layer, name) for name in SETTINGS}
         self.mark_modified()
         for steps in self._undo, self._redo:

@@ -1,4 +1,4 @@
-"""Pictures and SVG drawings as artwork, and pictures of lines as sketches."""
+"""Import pictures and SVG drawings as artwork, and line drawings as sketches."""
 
 import math
 from pathlib import Path
@@ -16,16 +16,20 @@ from shapebm.sketching.lines import lines_of_ink
 from shapebm_app.document.layers.artwork import Artwork
 from shapebm_app.document.layers.layer import MAX_CANVAS_SIDE, Layer
 
-_TIGHT, _MARGIN = 0.02, 0.125  # shares of the picture's longer side
+# Fractions of the picture's longer side.
+_TIGHT_GAP = 0.02  # a shape this near to an edge counts as touching it
+_MARGIN = 0.125
+_CROPPED_EDGES = 3  # a picture whose shape touches this many edges counts as cropped to it
 
 
 def drawn_lines(path: Path) -> list[Points]:
-    """The lines of the sketch that a picture shows. Empty if it is anything else."""
+    """Return the lines of the sketch in a picture, or an empty list if it is not a sketch."""
     if path.suffix.lower() not in PHOTO_SUFFIXES:
         return []
     try:
         picture = decode_upright(str(path), path.read_bytes(), LONGEST_SIDE)
-    except (OSError, ShapeBMError):  # opening it as something else will say why
+    # the error is reported when the file is opened as another kind of picture
+    except (OSError, ShapeBMError):
         return []
     ink = line_drawing_in(picture)
     lines = [] if ink is None else lines_of_ink(ink)
@@ -33,10 +37,10 @@ def drawn_lines(path: Path) -> list[Points]:
 
 
 def import_artwork(path: Path, like: Layer) -> Artwork:
-    """The picture as a layer, with the model of `like`.
+    """Return the picture as a layer, with the model of `like`.
 
-    Its canvas is the picture's, with a margin added if that was cropped to the shape: there would
-    be no room to paint or pose it.
+    The canvas has the picture's size. If the picture is cropped to the shape, a margin is added, to
+    leave room for painting and posing.
     """
     shape = read_artwork(path)
     layer, side = Artwork.of_shape(shape, like, path.stem), max(shape.size)
@@ -44,7 +48,7 @@ def import_artwork(path: Path, like: Layer) -> Artwork:
     if side + 2 * margin > MAX_CANVAS_SIDE:
         raise ShapeBMError(f"{path} is too large to draw on")
     gaps = np.vstack([shape.corners[0], shape.size - shape.corners[1]])
-    if np.count_nonzero(gaps < _TIGHT * side) < 3:
+    if np.count_nonzero(gaps < _TIGHT_GAP * side) < _CROPPED_EDGES:
         return layer
     height, width = layer.canvas
     canvas = height + 2 * margin, width + 2 * margin

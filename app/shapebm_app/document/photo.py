@@ -16,7 +16,7 @@ _JPEG_QUALITY = 92
 
 @dataclass(frozen=True, eq=False)
 class ReferencePhoto:
-    """An upright JPEG of modest size, which travels inside the document."""
+    """A photo as an upright JPEG of limited size, which is stored inside the document."""
 
     jpeg: bytes
 
@@ -33,7 +33,7 @@ class ReferencePhoto:
         return cls(content.getvalue())
 
     def rgb(self) -> Image.Image:
-        """The decoded photo, which must not be changed."""
+        """Return the decoded photo. It is cached, so do not modify it."""
         return _decoded(self)
 
 

@@ -24,36 +24,47 @@ from shapebm_app.document.layers.redraw import Redraw, Solver
 
 
 class Take(NamedTuple):
-    """A clip of the whole document. Each layer plays its own of that name, or else its first."""
+    """A clip as the whole document plays it.
 
-    clip: Clip  # which has the name and the timing
+    Each layer plays its own clip of the same name, or its first clip if it has no such clip.
+    """
+
+    clip: Clip  # gives the name and the timing
     frames: int
 
 
 def takes_of(document: Document) -> list[Take]:
-    """One for each clip of the visible layer that has the most, or among those the longest."""
+    """Return a take for each clip of the visible layer that has the most clips.
+
+    Ties go to the layer with the most frames.
+    """
+
+    def size(clips: list[Clip]) -> tuple[int, int]:
+        return len(clips), sum(clip.frame_count for clip in clips)
+
     layers = [[clip for clip in layer.clips if clip.keys] for layer in _animated_layers(document)]
-    clips = max(layers, key=lambda own: (len(own), sum(c.frame_count for c in own)), default=[])
+    clips = max(layers, key=size, default=[])
     return [take_of(document, clip) for clip in clips]
 
 
-def needed_takes(document: Document) -> list[Take]:
+def require_takes(document: Document) -> list[Take]:
+    """Return `takes_of(document)`, or raise ShapeBMError if there are none."""
     if not (takes := takes_of(document)):
         raise ShapeBMError("the timeline has no keys")
     return takes
 
 
 def present_take(document: Document) -> Take | None:
-    """That of the clip that is being edited, or if that cannot play the document's first."""
+    """Return the take of the active clip, or the first take if that clip is empty or hidden."""
     if document.clip.keys and document.layer.is_visible:
         return take_of(document, document.clip)
     return next(iter(takes_of(document)), None)
 
 
 def take_of(document: Document, clip: Clip) -> Take:
-    """It has as many frames as the longest visible clip of its name."""
-    alike = (own for layer in _animated_layers(document) for own in layer.clips)
-    counts = [own.frame_count for own in alike if own.name == clip.name]
+    """Return the take of `clip`, with as many frames as the longest visible clip of that name."""
+    all_clips = (own for layer in _animated_layers(document) for own in layer.clips)
+    counts = [own.frame_count for own in all_clips if own.name == clip.name]
     return Take(clip, max([clip.frame_count, *counts]))
 
 
@@ -68,15 +79,14 @@ def timeline_frames(
     progress: Progress = no_progress,
     is_sketch: bool = False,
 ) -> list[Silhouette]:
-    """The frames of `takes` in turn, with all visible layers. A sketch leaves limbs unjoined.
+    """Return the frames of `takes`, one take after another, each with all visible layers.
 
-    They are larger than the canvas if a pose needs more room.
+    `is_sketch` gives a quick preview, in which the limbs are not joined. The frames are larger than
+    the canvas if a pose needs more room.
     """
     document = with_room_for_frames(_with_current_rigs(document), takes)
-    layers, total = (
-        [each for each in document.layers if each.is_visible],
-        sum(t.frames for t in takes),
-    )
+    layers = [each for each in document.layers if each.is_visible]
+    total = sum(take.frames for take in takes)
     animated = _animated_layers(document)
     frames: dict[Layer, list[Silhouette]] = {each: [each.silhouette] * total for each in layers}
     for row, layer in enumerate(animated):
@@ -85,16 +95,15 @@ def timeline_frames(
             frames[layer][number] = picture
             progress(row * total + number + 1, len(animated) * total)
     pivot = _pivot_of(animated)
-    return [
-        replace(
-            scene_of(f"frame {n + 1}", [(each, frames[each][n]) for each in layers]), pivot=pivot
-        )
-        for n in range(total)
-    ]
+    scenes = []
+    for number in range(total):
+        shapes = [(layer, frames[layer][number]) for layer in layers]
+        scenes.append(replace(scene_of(f"frame {number + 1}", shapes), pivot=pivot))
+    return scenes
 
 
 def with_room_for_frames(document: Document, takes: Sequence[Take]) -> Document:
-    """`document`, on a canvas that holds the poses in each frame of `takes`."""
+    """Return `document` on a canvas large enough for every frame of `takes`."""
     layers = _animated_layers(_with_current_rigs(document))
     rigs = (rig for layer in layers for take in takes for rig in _posed_rigs(layer, take))
     return with_room_for_poses(document, rigs)
@@ -106,14 +115,14 @@ def _animated_layers(document: Document) -> list[Artwork]:
 
 
 def _with_current_rigs(document: Document) -> Document:
-    """What has been drawn on a shape since it was last posed belongs in every frame."""
+    """Update each rig, so that edits made since the shape was last posed show in every frame."""
     for layer in _animated_layers(document):
         document = document.with_layer(layer.with_current_rig(), document.layers.index(layer))
     return document
 
 
 def _pivot_of(layers: Sequence[Artwork]) -> tuple[float, float] | None:
-    """Where the lowest creature stands, as a horse does under its rider."""
+    """Return the point where the lowest creature stands, such as a horse under its rider."""
     places = (standing_place(each.rig, each.rest) for each in layers if each.rig and each.rest)
     return max(filter(None, places), key=lambda place: place[1], default=None)
 
@@ -123,8 +132,11 @@ def _own_clip(layer: Artwork, take: Take) -> Clip:
     return next((clip for clip in playable if clip.name == take.clip.name), playable[0])
 
 
-def _ends_of(layer: Artwork, take: Take) -> list[tuple[Rig, Rig, Moment]]:
-    """For each frame, the keys that it lies between. It is empty if a key has lost its shape."""
+def _surrounding_keys(layer: Artwork, take: Take) -> list[tuple[Rig, Rig, Moment]]:
+    """Return, for each frame, the rigs of the keys before and after it, and its moment.
+
+    The list is empty if any key has lost its shape.
+    """
     clip = _own_clip(layer, take)
     rigs = list(filter(None, map(layer.rig_of, clip.keys)))
     if len(rigs) < len(clip.keys):
@@ -133,14 +145,20 @@ def _ends_of(layer: Artwork, take: Take) -> list[tuple[Rig, Rig, Moment]]:
 
 
 def _posed_rigs(layer: Artwork, take: Take) -> list[Rig]:
-    rigs = [_rig_between(start, end, moment.share) for start, end, moment in _ends_of(layer, take)]
+    rigs = [
+        _rig_between(start, end, moment.share)
+        for start, end, moment in _surrounding_keys(layer, take)
+    ]
     seconds = take.frames / take.clip.frame_rate
     return in_motion(rigs, _own_clip(layer, take), seconds, layer.rest) if rigs else []
 
 
 def _layer_frames(layer: Artwork, take: Take, is_sketch: bool) -> Iterator[Silhouette]:
-    """Poses of the same bones are interpolated. Otherwise the model morphs the outline."""
-    if not (ends := _ends_of(layer, take)):
+    """Yield the frames of one layer.
+
+    Keys with the same bones are interpolated. Between other keys, the model morphs the outline.
+    """
+    if not (ends := _surrounding_keys(layer, take)):
         raise ShapeBMError("a key has lost its shape; update it, or delete it")
     morphs: dict[Moment, Silhouette] = {}
     animator = None
@@ -157,7 +175,7 @@ def _layer_frames(layer: Artwork, take: Take, is_sketch: bool) -> Iterator[Silho
 
 
 def _morph(layer: Artwork, start: Rig, end: Rig, share: float, animator: Animator) -> Silhouette:
-    model = layer.needed_model()
+    model = layer.require_model()
     planes, frame = animator.between(start.seen_by(model), end.seen_by(model), share)
     bare = replace(layer.cleared(), frame=frame)
     details = bare.request(reach=WHOLE_SHAPE, start=Start.DETAILS, seen=GridShape(planes, frame))
@@ -165,7 +183,7 @@ def _morph(layer: Artwork, start: Rig, end: Rig, share: float, animator: Animato
 
 
 def _rig_between(start: Rig, end: Rig, share: float) -> Rig:
-    """The pose between two of the same bones, and otherwise the nearer rig."""
+    """Interpolate two rigs with the same bones. If their bones differ, return the nearer rig."""
     if not _have_same_bones(start, end):
         return start if share < 0.5 else end
     return start.in_pose(pose_between(start.pose, end.pose, share)) if share else start

@@ -1,4 +1,4 @@
-"""The edits of whole layers: adding, ordering, naming and transforming them, and the canvas."""
+"""Edits of whole layers and the canvas: adding, ordering, naming, transforming and resizing."""
 
 from dataclasses import replace
 
@@ -34,8 +34,8 @@ OBJECT_COLOURS = (
     "#6f9bff",
     "#f5a8ff",
 )
-"""They are bright, so that they show on a photo."""
-_NUDGE = 0.04  # of the canvas, by which a copy is set aside
+"""The colours of mask objects. They are bright, so that they show on a photo."""
+_NUDGE = 0.04  # the offset of a pasted copy, as a fraction of the canvas's width
 
 
 def select_layer(document: Document, number: int) -> Edit:
@@ -43,7 +43,7 @@ def select_layer(document: Document, number: int) -> Edit:
 
 
 def select_layer_at(document: Document, point: CanvasPoint) -> Edit:
-    """Select the foremost shape at `point`; of objects, which often nest, the smallest."""
+    """Select the front layer at `point`. Mask objects often nest, so select the smallest other."""
     under = [each for each in document.layers[::-1] if each.is_visible and each.covers(point)]
     if document.is_of_masks:
         others = [each for each in under if each is not document.layer]
@@ -52,7 +52,7 @@ def select_layer_at(document: Document, point: CanvasPoint) -> Edit:
 
 
 def add_layer(document: Document) -> Edit:
-    """Put a new shape above the active one, or a new object in front of all."""
+    """Add a layer: artwork above the active layer, or a mask object in front of all others."""
     layer = replace(document.layer.successor(document.layers), colour=_unused_colour(document))
     place = len(document.layers) if document.is_of_masks else document.active + 1
     return Edit("Add Layer", _inserted(document, layer, place))
@@ -65,7 +65,7 @@ def duplicate_layer(document: Document) -> Edit:
 def paste_layer(document: Document, layer: Artwork) -> Edit:
     """Add a copy of `layer`, which may come from a canvas of another size.
 
-    It is set aside if it would lie exactly on another layer.
+    The copy is shifted sideways if it would lie exactly on another layer.
     """
     canvas = needed_artwork(document.layer).canvas
     copy = fitted_to_canvas(layer, canvas)
@@ -78,7 +78,7 @@ def paste_layer(document: Document, layer: Artwork) -> Edit:
 
 
 def fitted_to_canvas(layer: Artwork, canvas: tuple[int, int]) -> Artwork:
-    """`layer` in the middle of another canvas, and shrunk if its own was larger."""
+    """Return `layer` centred on another canvas, and scaled down if its own canvas is larger."""
     if layer.canvas == canvas:
         return layer
     scale = min(1, *np.divide(canvas, layer.canvas))
@@ -87,7 +87,7 @@ def fitted_to_canvas(layer: Artwork, canvas: tuple[int, int]) -> Artwork:
 
 
 def delete_layer(document: Document) -> Edit:
-    """A picture's last object leaves an empty one, which still knows its file."""
+    """Delete the active layer. The last mask object is replaced by an empty one of its file."""
     layers = tuple(each for each in document.layers if each is not document.layer)
     if not layers and not document.is_of_masks:
         raise ShapeBMError("a document needs at least one layer")
@@ -98,7 +98,7 @@ def delete_layer(document: Document) -> Edit:
 
 
 def move_layer(document: Document, number: int, place: int) -> Edit:
-    """Put a layer at another `place`, counting from the back."""
+    """Move layer `number` to index `place`, counting from the back."""
     layers = list(document.layers)
     layers.insert(min(max(place, 0), len(layers) - 1), layers.pop(number))
     active = layers.index(document.layer)
@@ -107,31 +107,38 @@ def move_layer(document: Document, number: int, place: int) -> Edit:
 
 def describe_layer(document: Document, /, number: int, **values: str | bool) -> Edit:
     """Set the `name`, the `colour` or `is_visible` of any layer."""
-    names = {"name": "Rename Layer", "colour": "Layer Colour", "is_visible": "Show or Hide Layer"}
+    step_names = {
+        "name": "Rename Layer",
+        "colour": "Layer Colour",
+        "is_visible": "Show or Hide Layer",
+    }
+    first_field = next(iter(values))
     described = replace(document, active=number).updated(**values)
-    return Edit(names[next(iter(values))], replace(described, active=document.active))
+    return Edit(step_names[first_field], replace(described, active=document.active))
 
 
 def split_figures(document: Document) -> Edit:
-    """Give each separate stick figure of the active layer a layer, and a new shape, of its own."""
+    """Move each separate stick figure of the active layer to its own layer, with a new shape."""
     layer = needed_artwork(document.layer)
-    model, sketch = layer.needed_model(), layer.live_sketch
+    model, sketch = layer.require_model(), layer.live_sketch
     figures = separate_sketches(sketch) if sketch else separate_figures(layer.figure)
     if len(figures) < 2:
         raise ShapeBMError("this layer does not have several separate stick figures")
     solver = Solver(model)
     for number, figure in enumerate(figures):
-        # Paint goes with each figure in whose frame it lies.
+        # Each figure keeps the paint that lies in its frame.
         frame = fit_frame(model.sticks, figure.segments, layer.canvas)
         left, top, right, bottom = frame.corners.clip(min=0).astype(int).ravel()
         paint = np.full(layer.canvas, FREE, np.uint8)
         paint[top:bottom, left:right] = layer.paint.array[top:bottom, left:right]
         own = replace(layer.without_clips(), figure=figure, paint=Raster.of(paint, FREE), rig=None)
-        own = replace(own, sketch=figure) if sketch else own
-        if number:
+        if sketch:
+            own = replace(own, sketch=figure)
+        if number > 0:
             own = replace(own, identity=object(), colour=_unused_colour(document), name="")
             document = _inserted(document, own, document.active + 1)
-        document = completed(Edit("", document.with_layer(own), whole_redraw(own)), solver, number)
+        edit = Edit("", document.with_layer(own), whole_redraw(own))
+        document = completed(edit, solver, seed=number)
     return Edit("Split Figures", document)
 
 
@@ -143,13 +150,13 @@ def transform_layer(
 
 
 def about_middle(document: Document, name: str, factor: complex = 1, flips: bool = False) -> Edit:
-    """Scale, rotate or mirror the active layer where it stands."""
+    """Scale, rotate or mirror the active layer about its centre."""
     middle = np.rint(document.layer.corners.mean(axis=0))
     return transform_layer(document, name, Similarity.about(middle, factor, flips))
 
 
 def resize_canvas(document: Document, canvas: tuple[int, int], scales: bool = False) -> Edit:
-    """Set the canvas's height and width about its middle. If it `scales`, so do the shapes."""
+    """Resize the canvas about its centre to (height, width). If `scales`, scale the shapes too."""
     if not all(MIN_CANVAS_SIDE <= side <= MAX_CANVAS_SIDE for side in canvas):
         raise ShapeBMError(f"a side must be from {MIN_CANVAS_SIDE} to {MAX_CANVAS_SIDE:,} pixels")
     check_pixels(*canvas)
@@ -168,7 +175,9 @@ def _inserted(document: Document, layer: Layer, place: int) -> Document:
 
 
 def _unused_colour(document: Document) -> str:
-    if not document.is_of_masks:
-        return min(_COLOURS, key=[layer.colour for layer in document.layers].count)
-    used = [layer.colour or OBJECT_COLOURS[0] for layer in document.layers]
-    return min(OBJECT_COLOURS, key=used.count)
+    """Return the colour of the palette that the fewest layers have."""
+    if document.is_of_masks:
+        used = [layer.colour or OBJECT_COLOURS[0] for layer in document.layers]
+        return min(OBJECT_COLOURS, key=used.count)
+    used = [layer.colour for layer in document.layers]
+    return min(_COLOURS, key=used.count)

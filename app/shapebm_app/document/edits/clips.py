@@ -1,7 +1,6 @@
-"""The edits of a layer's clips: adding them, from a motion or empty, and their settings."""
+"""Edits of a layer's animation clips: adding, ordering, naming and changing their settings."""
 
 from dataclasses import replace
-from itertools import count
 from typing import Any
 
 from shapebm.animation.clips import MAX_CLIPS, USUAL_NAME, Clip, Recipe
@@ -12,7 +11,7 @@ from shapebm_app.document.edits.skeletons import ready_for
 from shapebm_app.document.layers.artwork import Artwork, needed_artwork
 from shapebm_app.document.timeline import present_take, with_room_for_frames
 
-_MAX_CHECKED_FRAMES = 120  # after an edit, to keep it quick; playing and exporting check all
+_MAX_CHECKED_FRAMES = 120  # checked after an edit, for speed; playback and export check every frame
 _MAX_NAME = 60
 
 
@@ -25,7 +24,7 @@ def add_motion(document: Document, recipe: Recipe) -> Edit:
 
 
 def add_clip(document: Document) -> Edit:
-    """Add one without keys."""
+    """Add an empty clip."""
     layer = replace(needed_artwork(document.layer), is_draft=False)
     return Edit("New Clip", document.with_layer(_with_added(layer, Clip(USUAL_NAME))))
 
@@ -52,7 +51,7 @@ def move_clip(document: Document, number: int, place: int) -> Edit:
 
 
 def rename_clip(document: Document, name: str) -> Edit:
-    """Engines find a clip by its name, so no two may share one."""
+    """Rename the active clip. Names must be unique, because game engines find clips by name."""
     layer, name = needed_artwork(document.layer), " ".join(name.split())
     if not 0 < len(name) <= _MAX_NAME or not name.isprintable():
         raise ShapeBMError(f"a clip's name has from 1 to {_MAX_NAME} printable characters")
@@ -64,7 +63,7 @@ def rename_clip(document: Document, name: str) -> Edit:
 
 
 def set_clip_values(document: Document, step: str, /, **values: Any) -> Edit:
-    """Set fields of the clip, such as its `in_betweens`, `frame_rate` or `playback`."""
+    """Set fields of the active clip, such as `frame_rate`. `step` names the undo step."""
     layer = needed_artwork(document.layer)
     if (clip := replace(layer.clip, **values)) == layer.clip:
         return Edit("", document)
@@ -72,7 +71,7 @@ def set_clip_values(document: Document, step: str, /, **values: Any) -> Edit:
 
 
 def set_recipe_values(document: Document, step: str, /, **values: Any) -> Edit:
-    """Set the `frames`, the `speed` or the `exaggeration` of a motion, and make its keys again."""
+    """Set the `frames`, `speed` or `exaggeration` of the active motion, and rebuild its keys."""
     if (recipe := document.clip.recipe) is None:
         raise ShapeBMError("this clip's keys have been edited, so it is no longer a motion")
     if recipe._replace(**values) == recipe:
@@ -84,13 +83,13 @@ def set_recipe_values(document: Document, step: str, /, **values: Any) -> Edit:
 
 
 def make_room_to_play(document: Document) -> Edit:
-    """Grow the canvas if a frame needs that, as it may after the shape was moved or enlarged."""
+    """Enlarge the canvas if a frame does not fit, as after the shape was moved or scaled."""
     take = present_take(document)
     return Edit("Grow Canvas", with_room_for_frames(document, [take] if take else []))
 
 
 def clip_edit(name: str, document: Document) -> Edit:
-    """An edit after which the canvas holds the frames of the clip."""
+    """Return an edit to `document`, with the canvas enlarged to fit the active clip's frames."""
     if (take := present_take(document)) is None:
         return Edit(name, document)
     checked = take._replace(frames=min(take.frames, _MAX_CHECKED_FRAMES))
@@ -98,11 +97,16 @@ def clip_edit(name: str, document: Document) -> Edit:
 
 
 def _with_added(layer: Artwork, clip: Clip) -> Artwork:
-    """It is numbered if its name is taken, and takes the place of a clip that is still empty."""
-    clips = [each for each in layer.clips if each.keys or not clip.keys or each.name != USUAL_NAME]
+    """Append `clip`, with a number after its name if the name is taken, and make it active."""
+    clips = list(layer.clips)
+    if clip.keys:  # it replaces an empty clip that still has the default name
+        clips = [each for each in clips if each.keys or each.name != USUAL_NAME]
     if len(clips) == MAX_CLIPS:
         raise ShapeBMError(f"a layer holds up to {MAX_CLIPS} clips")
     taken = {each.name.casefold() for each in clips}
-    names = (clip.name if number == 1 else f"{clip.name} {number}" for number in count(1))
-    clip = replace(clip, name=next(name for name in names if name.casefold() not in taken))
+    name, number = clip.name, 1
+    while name.casefold() in taken:
+        number += 1
+        name = f"{clip.name} {number}"
+    clip = replace(clip, name=name)
     return replace(layer, clips=(*clips, clip), active_clip=len(clips))

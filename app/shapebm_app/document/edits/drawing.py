@@ -1,4 +1,4 @@
-"""The edits in which the model draws: strokes, shuffling, classes, and choosing among shapes."""
+"""Edits in which the model draws: strokes, shuffling and classes. Also alternatives and pins."""
 
 from collections.abc import Collection
 from dataclasses import fields, replace
@@ -25,7 +25,7 @@ from shapebm_app.document.layers.redraw import Redraw
 
 
 def paint(document: Document, stroke: Raster, reach: float, sam: Proposer | None = None) -> Edit:
-    """A stroke of the on or the off brush, on a background of `FREE`."""
+    """Apply a stroke of the on or off brush. `stroke` has the background `FREE`."""
     if not stroke:
         return Edit("", document)
     layer = document.layer
@@ -38,7 +38,7 @@ def paint(document: Document, stroke: Raster, reach: float, sam: Proposer | None
 
 
 def free(document: Document, area: Raster) -> Edit:
-    """Remove the paint in `area`, and have it drawn afresh."""
+    """Remove the paint in `area`, and redraw that area from noise."""
     if not area:
         return Edit("", document)
     layer, region = document.layer.freeing(area)
@@ -53,13 +53,16 @@ def clear(document: Document) -> Edit:
 
 
 def whole_redraw(layer: Layer, seen: GridShape | None = None) -> Redraw:
-    """A new shape under the layer's paint and sticks; or if one was `seen`, that one in detail."""
+    """Return a redraw of the whole shape, under the layer's paint and sticks.
+
+    If `seen` is given, the redraw only adds detail to that coarse shape.
+    """
     start = Start.DETAILS if seen else Start.NOISE
     return Redraw(layer.request(reach=WHOLE_SHAPE, start=start, seen=seen))
 
 
 def shuffle(document: Document, selection: Raster | None = None) -> Edit:
-    """Draw the selection afresh, or else everything."""
+    """Redraw the selection from noise, or without a selection the whole shape."""
     redraw = _redraw_of(document, selection, Start.NOISE)
     if redraw.request.is_whole and not (document.layer.figure or document.clips):
         document = document.updated(is_draft=True)
@@ -69,9 +72,10 @@ def shuffle(document: Document, selection: Raster | None = None) -> Edit:
 def new_details(
     document: Document, selection: Raster | None = None, original: Layer | None = None
 ) -> Edit:
-    """Let the detail network draw the same shape from other noise.
+    """Run the detail network on the same shape, with new noise.
 
-    original: the layer before the last New Details. A copy of a copy would drift from it.
+    `original` is the layer before the previous New Details. Starting from it keeps repeated use
+    from drifting.
     """
     if original:
         document = document.with_layer(document.layer.with_shape_of(original))
@@ -80,7 +84,7 @@ def new_details(
 
 
 def set_detail(document: Document, detail: bool) -> Edit:
-    """Switch the detail network for later edits. A draft is drawn again to show the difference."""
+    """Turn the detail network on or off for later edits. A draft is redrawn to show the effect."""
     document = document.updated(detail=detail)
     redraw = _redraw_of(document, None, Start.DETAILS) if document.layer.is_draft else None
     return Edit("Detail", document, redraw)
@@ -88,24 +92,24 @@ def set_detail(document: Document, detail: bool) -> Edit:
 
 def choose_class(document: Document, name: str | None, selection: Raster | None = None) -> Edit:
     constraints = replace(document.layer.constraints, class_name=name, blend=0)
-    return _steer(document, "Choose Class", constraints, selection, Start.NOISE)
+    return _set_constraints(document, "Choose Class", constraints, selection, Start.NOISE)
 
 
 def blend_classes(
     document: Document, second: str | None, share: float, selection: Raster | None = None
 ) -> Edit:
-    """Move pi that `share` of the way to a `second` class's."""
+    """Blend the class prior, pi, by the fraction `share` toward that of the class `second`."""
     constraints = replace(document.layer.constraints, second_class=second, blend=share)
-    edit = _steer(document, "Blend Classes", constraints, selection, Start.NOISE)
+    edit = _set_constraints(document, "Blend Classes", constraints, selection, Start.NOISE)
     return edit._replace(in_stroke=True)
 
 
 def force_units(document: Document, units: Collection[int], on: bool | None) -> Edit:
-    """Hold hidden units of the model on or off, or for None free them."""
+    """Clamp hidden units of the model on or off, or release them if `on` is None."""
     layer = document.layer
-    constraints = layer.constraints.forcing(layer.needed_model(), units, on)
+    constraints = layer.constraints.forcing(layer.require_model(), units, on)
     name = "Force Unit" if len(units) == 1 else "Force Units"
-    return _steer(document, name, constraints, None, Start.SHAPE)
+    return _set_constraints(document, name, constraints, None, Start.SHAPE)
 
 
 def free_units(document: Document) -> Edit:
@@ -114,15 +118,18 @@ def free_units(document: Document) -> Edit:
 
 
 def show_chain(document: Document, chain: ChainSnapshot) -> Edit:
-    """Take the shape of a chain on the model's grid."""
+    """Replace the shape with that of `chain`, which is on the model's grid."""
     layer = needed_artwork(document.layer)
     return Edit("Take Shape", document, whole_redraw(layer, GridShape(chain.planes, layer.frame)))
 
 
 def load_shape(document: Document, mask: Labels, class_name: str) -> Edit:
-    """Show a mask of any size, with no paint or sticks, and under its class if that is known."""
+    """Replace the shape with `mask`, of any size, and remove the paint and sticks.
+
+    `class_name` becomes the layer's class, if the model has such a class.
+    """
     layer = needed_artwork(document.layer).with_independent_keys()
-    model = layer.needed_model()
+    model = layer.require_model()
     mask = mask if mask.max() < model.geometry.labels else np.sign(mask)
     pixels = fit_to_size(mask, model.size, model.card.is_padded)
     known = model.find_class(class_name) or layer.constraints.class_name
@@ -138,7 +145,7 @@ def load_shape(document: Document, mask: Labels, class_name: str) -> Edit:
 
 
 def adopt(document: Document, alternative: Layer) -> Edit:
-    """A shape that was chosen for a stick figure is the user's, and no longer a draft."""
+    """Take the shape of `alternative`. If the layer has a stick figure, it is no longer a draft."""
     layer = document.layer.with_shape_of(alternative)
     is_draft = layer.is_draft and not layer.figure
     layer = replace(layer, frame=alternative.frame, figure=alternative.figure, is_draft=is_draft)
@@ -146,14 +153,14 @@ def adopt(document: Document, alternative: Layer) -> Edit:
 
 
 def change_model(document: Document, model: Model, source: str) -> Edit:
-    """Edit with another model from now on. Only a draft is drawn again by it."""
+    """Use another model for later edits. The shape is redrawn only if it is a draft."""
     layer = document.layer.with_model(model, source)
     if layer.constraints.class_in(model) is None:
         usual = HiddenConstraints.usual(model).class_name
         layer = replace(layer, constraints=replace(layer.constraints, class_name=usual))
     if not layer.is_draft:
         return Edit("", document.with_layer(layer))
-    if len(document.layers) > 1:  # it keeps its place in the scene
+    if len(document.layers) > 1:  # keep the layer's place among the others
         layer = replace(layer, frame=frame_within(layer.frame, model))
     else:
         layer = replace(layer, frame=usual_frame(layer.canvas, model))
@@ -161,7 +168,7 @@ def change_model(document: Document, model: Model, source: str) -> Edit:
 
 
 def pin(document: Document, layer: Layer | None = None) -> Edit:
-    """Keep the active layer, or an alternative of it, to come back to."""
+    """Pin a copy of `layer`, by default the active layer, so that the user can return to it."""
     if len(document.pins) == MAX_PINS:
         raise ShapeBMError(f"a document holds up to {MAX_PINS} pins; remove one first")
     pinned = replace(to_artwork(layer or document.layer).without_clips(), model=None)
@@ -174,7 +181,7 @@ def unpin(document: Document, removed: Artwork) -> Edit:
 
 
 def return_to_pin(document: Document, pinned: Artwork) -> Edit:
-    """Take a pin's shape, paint, sticks and class. Keys of other bones keep their own shapes."""
+    """Restore a pin's shape, paint, sticks and class. Keys with other bones keep their shapes."""
     layer, artwork = document.layer, document.active_artwork
     if artwork and not (pinned.figure and pinned.figure.bones == artwork.figure.bones):
         layer = artwork.with_independent_keys()
@@ -192,26 +199,27 @@ def return_to_pin(document: Document, pinned: Artwork) -> Edit:
 
 
 def _redraw_of(document: Document, selection: Raster | None, start: Start) -> Redraw:
+    """Return a redraw of the selection, or else of the layer's default area."""
     layer = document.layer
-    layer.needed_model()
+    layer.require_model()
     region = selection or layer.area_to_redraw(document.surroundings())
     if region is None:
         return Redraw(layer.request(reach=WHOLE_SHAPE, start=start))
     return Redraw(layer.request(region=region, start=start, keeps_size=bool(selection)))
 
 
-def _steer(
+def _set_constraints(
     document: Document,
     name: str,
     constraints: HiddenConstraints,
     selection: Raster | None,
     start: Start,
 ) -> Edit:
-    """Set the class or the forced units, and redraw whatever Shuffle would."""
+    """Set the class or the forced units, and redraw the same area as Shuffle."""
     if constraints == document.layer.constraints:
         return Edit("", document)
     document = document.updated(constraints=constraints)
     try:
         return Edit(name, document, _redraw_of(document, selection, start))
-    except ShapeBMError:  # there is nothing to redraw, and the choice still holds for later edits
+    except ShapeBMError:  # nothing can be redrawn, but the choice still applies to later edits
         return Edit(name, document)

@@ -1,4 +1,4 @@
-"""The form of every change to a document."""
+"""`Edit`, which describes every change to a document."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -9,13 +9,14 @@ from shapebm_app.document.layers.redraw import Redraw, Solver
 
 
 class Edit(NamedTuple):
-    """One undo step. If it changes nothing and redraws nothing, it leaves none."""
+    """One undo step. An edit that changes nothing and has no redraw adds no step."""
 
-    name: str  # for the Undo menu; without one, it adds no step
+    name: str  # for the Undo menu; an edit with an empty name adds no step
     document: Document
-    redraw: Redraw | None = None  # whose result completes the active layer
-    in_stroke: bool = False  # whether it shares its step with the others of the same drag
-    guesses_model: bool = False  # undo takes back a guess, though not a model that the user chose
+    redraw: Redraw | None = None  # background work whose result is applied to the active layer
+    in_stroke: bool = False  # whether all edits of the same drag share one undo step
+    # whether the model was chosen automatically, so that undo restores the previous model
+    guesses_model: bool = False
 
 
 def set_values(document: Document, /, name: str, **values: Any) -> Edit:
@@ -28,7 +29,7 @@ def set_document_values(document: Document, /, name: str, **values: Any) -> Edit
 
 
 def completed(edit: Edit, solver: Solver, seed: int = 0) -> Document:
-    """The document after `edit` and its redraw, for callers that can wait."""
+    """Run the redraw of `edit` on this thread, and return the resulting document."""
     document, redraw = with_room_for_redraw(edit.document, edit.redraw)
     if redraw is None:
         return document

@@ -1,4 +1,4 @@
-"""The edits that change just the pixels that the user chose, and joining a part to a shape."""
+"""Edits that change exactly the pixels that the user chose, and joining a part to a shape."""
 
 from dataclasses import replace
 
@@ -17,7 +17,7 @@ from shapebm.editing.reshaping import patch_toward
 from shapebm.errors import ShapeBMError
 from shapebm_app.document.document import Document
 from shapebm_app.document.edits.edit import Edit
-from shapebm_app.document.edits.props import with_stroke_held
+from shapebm_app.document.edits.props import with_stroke_as_prop
 from shapebm_app.document.layers.artwork import Artwork, needed_artwork
 from shapebm_app.document.layers.redraw import Redraw
 
@@ -45,7 +45,7 @@ def fill_holes(document: Document, selection: Raster | None = None) -> Edit:
 
 
 def ink(document: Document, stroke: InkStroke) -> Edit:
-    """Draw, erase or smooth. What the pen and the eraser change is held as paint from then on."""
+    """Draw, erase or smooth. Pixels that the pen or eraser changes also become paint."""
     before = document.layer
     layer = before.edited(exact.lay_ink(before.coverage, stroke))
     if layer is before:
@@ -54,14 +54,14 @@ def ink(document: Document, stroke: InkStroke) -> Edit:
         changed = (before.labels != 0) != (layer.labels != 0)
         code = ON if stroke.kind is InkKind.PEN else OFF
         layer = layer.painted(Raster.of(np.where(changed, code, FREE), FREE))
-    layer = layer.without_broken_paint()
+    layer = layer.without_contradicted_paint()
     if stroke.kind is InkKind.PEN and document.active_artwork:
-        layer = with_stroke_held(needed_artwork(layer), document.active_artwork, stroke)
+        layer = with_stroke_as_prop(needed_artwork(layer), document.active_artwork, stroke)
     return Edit(_INK_NAMES[stroke.kind], document.with_layer(layer))
 
 
 def push(document: Document, pushed: Silhouette) -> Edit:
-    """Take the layer's outline as the push brush has left it."""
+    """Replace the layer's outline with `pushed`, the result of the push brush."""
     before, canvas = document.layer.silhouette, document.layer.canvas
     box = widen_box(box_around_curves(before.curves + pushed.curves, canvas), PATCH_MARGIN, canvas)
     patch = patch_toward(before, pushed, box)
@@ -73,7 +73,7 @@ def move_vertex(document: Document, patch: Patch | None) -> Edit:
 
 
 def copy_of_part(document: Document, selection: Raster) -> Artwork:
-    """The selected part of the active layer, as a layer of its own."""
+    """Return the selected part of the active layer as a new layer."""
     layer = document.layer
     part = outlines.part_within(layer.silhouette, selection)
     if not part.curves:
@@ -82,7 +82,7 @@ def copy_of_part(document: Document, selection: Raster) -> Artwork:
 
 
 def join(document: Document, part: Artwork) -> Edit:
-    """Add `part` to the active layer's shape, and let the model mend where they meet."""
+    """Add `part` to the active layer's shape, and redraw the seam with the model."""
     body = document.layer
     patch = exact.fill_area(body.coverage, part.coverage)
     if patch and body.has_model_parts and part.has_model_parts and part.parts == body.parts:

@@ -1,4 +1,4 @@
-"""The edits of the keys of a clip."""
+"""Edits of the key frames of the active clip."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +12,7 @@ from shapebm_app.document.layers.artwork import Artwork, needed_artwork
 
 
 def add_key(document: Document, place: int) -> Edit:
-    """Put the pose on show at `place` among the keys."""
+    """Insert the current pose as a key at index `place`."""
     layer = _rigged(document)
     keys = list(layer.clip.keys)
     keys.insert(place, _key_of(layer))
@@ -37,7 +37,7 @@ def move_key(document: Document, number: int, place: int) -> Edit:
 
 
 def go_to_key(document: Document, place: int) -> Edit:
-    """Show a key. What was drawn on the shape since it was last posed goes along."""
+    """Pose the layer as in a key, including any edits made since the shape was last posed."""
     layer = needed_artwork(document.layer).with_current_rig()
     if layer.clip.keys[place].rig:
         layer = layer.with_independent_keys()
@@ -45,11 +45,11 @@ def go_to_key(document: Document, place: int) -> Edit:
 
 
 def go_to_rest(document: Document) -> Edit:
-    """Show the pose that the layer had when it was given its first motion."""
+    """Return the layer to the pose that it had when it got its first motion."""
     layer = needed_artwork(document.layer).with_current_rig()
-    return (
-        _go_to(document, "Rest Pose", layer, Key(layer.rest)) if layer.rest else Edit("", document)
-    )
+    if not layer.rest:
+        return Edit("", document)
+    return _go_to(document, "Rest Pose", layer, Key(layer.rest))
 
 
 def keys_from_pins(document: Document) -> Edit:
@@ -59,13 +59,17 @@ def keys_from_pins(document: Document) -> Edit:
 
 
 def keys_for(layer: Artwork, shapes: Sequence[Artwork]) -> list[Key]:
-    """A key for each of `shapes`. Those with the bones of `layer` become poses of its shape."""
-    return [
-        Key(each.figure)
-        if layer.figure and each.figure.bones == layer.figure.bones
-        else Key(each.figure, each.rigged().rig)
-        for each in shapes
-    ]
+    """Return a key for each of `shapes`.
+
+    A shape with the same bones as `layer` gives only its pose. Any other keeps its own rig.
+    """
+    keys = []
+    for shape in shapes:
+        if layer.figure and shape.figure.bones == layer.figure.bones:
+            keys.append(Key(shape.figure))
+        else:
+            keys.append(Key(shape.figure, shape.rigged().rig))
+    return keys
 
 
 def _go_to(document: Document, name: str, layer: Artwork, key: Key) -> Edit:
@@ -86,7 +90,7 @@ def _key_of(layer: Artwork) -> Key:
 
 
 def _with_keys(document: Document, name: str, layer: Artwork, keys: Sequence[Key]) -> Edit:
-    """Keys that the user has changed are no longer a motion's, which would overwrite them."""
+    """Replace the active clip's keys. Its recipe is dropped, so that it cannot overwrite them."""
     if len(keys) > MAX_KEYS:
         raise ShapeBMError(f"a clip holds up to {MAX_KEYS} keys")
     if tuple(keys) == layer.clip.keys:

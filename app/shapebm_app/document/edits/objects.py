@@ -1,4 +1,4 @@
-"""The edits that only the objects of a picture have: boxes, covers and the model's frame."""
+"""Edits that apply only to mask objects: boxes, covers, depth order and the model's frame."""
 
 from dataclasses import replace
 from typing import Any
@@ -19,7 +19,10 @@ from shapebm_app.document.edits.edit import Edit
 from shapebm_app.document.layers.mask_object import connected_area, needed_mask
 from shapebm_app.document.layers.redraw import Redraw
 
-_LEAST_COVERED, _MOST_OF_OTHER = 0.7, 0.5  # of a box, and of the object that it lies on
+# A new box lies on a larger object if that object fills at least this fraction of the box, ...
+_MIN_FILL_OF_BOX = 0.7
+# ... and the box holds at most this fraction of that object.
+_MAX_SHARE_OF_OBJECT = 0.5
 
 
 def box_object(
@@ -29,9 +32,9 @@ def box_object(
     again: bool = False,
     sam: Proposer | None = None,
 ) -> Edit:
-    """Find a new object in a box of the photo; or, `again`, the active one.
+    """Segment a new object in a box of the photo, or with `again` the active object.
 
-    A new object goes behind the others, and so keeps out of them.
+    A new object usually goes behind the others, so that its mask excludes theirs.
     """
     if not document.has_photo_of_objects:
         raise ShapeBMError("a box finds an object in a photo, and this mask has none")
@@ -41,22 +44,23 @@ def box_object(
     if not (again or is_empty):
         document = arranging.add_layer(document).document
     if not again:
-        document = arranging.move_layer(
-            document, document.active, _depth_for(box, document)
-        ).document
+        depth = _depth_for(box, document)
+        document = arranging.move_layer(document, document.active, depth).document
     values = {"box": box, "frame": box, "freed": Raster(layer.canvas), "frame_is_chosen": False}
     return _redrawn(document, "Box", sam, **values)
 
 
 def cut_again(document: Document, sam: Proposer | None = None) -> Edit:
-    """Find the active object anew, as SAM or the layers in front may have changed."""
+    """Segment the active object again, since SAM or the layers in front may have changed."""
     layer = needed_mask(document.layer)
     corners = layer.box.corners if layer.box else layer.corners
-    return box_object(document, CanvasPoint(*corners[0]), CanvasPoint(*corners[1]), True, sam)
+    return box_object(
+        document, CanvasPoint(*corners[0]), CanvasPoint(*corners[1]), again=True, sam=sam
+    )
 
 
 def put_in_front(document: Document, sam: Proposer | None = None) -> Edit:
-    """Bring the active object before all others, and give it what the photo shows of it there."""
+    """Move the active object to the front, and segment the area that other objects hid."""
     layer, around = needed_mask(document.layer), document.surroundings(sam)
     moved = arranging.move_layer(document, document.active, len(document.layers)).document
     contested = layer.behind(around.in_front)
@@ -76,9 +80,10 @@ def set_class(
     cuts_again: bool = False,
     sam: Proposer | None = None,
 ) -> Edit:
-    """Give an object a class, and the model of that class.
+    """Give an object a class, and that class's model.
 
-    cuts_again: whether it is just as its box gave it, so that another model is to find it anew.
+    Set `cuts_again` if the mask has not been edited since it was boxed. It is then segmented again
+    with the new model.
     """
     before = needed_mask(document.layers[number])
     layer = replace(before.with_model(model, source), name=name)
@@ -111,7 +116,7 @@ def cover(document: Document, area: Raster) -> Edit:
 
 
 def uncover(document: Document, area: Raster) -> Edit:
-    """Take cover marks away. The photo, if there is one, then decides those pixels."""
+    """Remove the cover marks in `area`. If there is a photo, segment those pixels again."""
     layer = needed_mask(document.layer)
     if not (shown := Raster.of(layer.covered.array & area.array)):
         return Edit("", document)
@@ -124,13 +129,14 @@ def uncover(document: Document, area: Raster) -> Edit:
 
 
 def complete_hidden_part(document: Document) -> Edit:
-    """Let the model draw the active object behind its covers and the layers in front.
+    """Complete the active object with the model, behind its covers and the layers in front.
 
-    If there are none, it goes behind the others, since the user says that something hides it.
-    Off paint there is dropped, since it was most likely meant to erase what hides the object.
+    If nothing hides the object yet, it is first moved behind all others, since the command implies
+    that something does. Off paint in the hidden area is removed, because it was most likely meant
+    to erase the object in front.
     """
     layer = needed_mask(document.layer)
-    layer.needed_model()
+    layer.require_model()
     layer = replace(layer, source=replace(layer.source, not_hidden_by=()))
     if not layer.hidden_area(document.surroundings().in_front):
         document = put_behind(document).document
@@ -148,7 +154,7 @@ def set_shape_weight(document: Document, weight: float, sam: Proposer | None = N
 
 
 def drag_frame(document: Document, frame: Frame) -> Edit:
-    """Put the model's frame on a mask by hand."""
+    """Place the model's frame on a mask where the user dragged it."""
     edit = _refilled(document, "Move Frame", frame=frame, frame_is_chosen=True)
     return edit._replace(in_stroke=True)
 
@@ -158,15 +164,16 @@ def release_frame(document: Document) -> Edit:
 
 
 def turn_around(document: Document, sam: Proposer | None = None) -> Edit:
-    """Let the model take a mask as facing the other way."""
+    """Mirror the model's frame, so that the model treats the mask as facing the other way."""
     frame = replace(document.layer.frame, mirrored=not document.layer.frame.mirrored)
     return _redrawn(document, "Turn Around", sam, frame=frame, facing_is_chosen=True)
 
 
 def _depth_for(box: Frame, document: Document) -> int:
-    """The place of a new object: at the back, unless its box lies on a much larger object.
+    """Return the layer index for a new object: the back, unless its box lies on a larger object.
 
-    A cup on a table is in front of that, although the table was labelled first.
+    For example, a cup goes in front of the table that it stands on, even if the table was labelled
+    first.
     """
     (left, top), (right, bottom) = box.corners.round().astype(int)
     others = [each for each in document.objects if each is not document.layer]
@@ -174,7 +181,7 @@ def _depth_for(box: Frame, document: Document) -> int:
     for number, other in enumerate(others, start=1):
         within = other.shape.array[top:bottom, left:right]
         shared, area = np.count_nonzero(within), np.count_nonzero(other.shape.cropped)
-        if shared >= _LEAST_COVERED * within.size and shared <= _MOST_OF_OTHER * area:
+        if shared >= _MIN_FILL_OF_BOX * within.size and shared <= _MAX_SHARE_OF_OBJECT * area:
             place = number
     return place
 
@@ -187,8 +194,7 @@ def _refilled(document: Document, name: str, **values: Any) -> Edit:
 
 
 def _redrawn(document: Document, name: str, sam: Proposer | None, **values: Any) -> Edit:
-    """Set fields of the active object, and find it in its box, or else fill it, again."""
-    redraw = replace(needed_mask(document.layer), **values).redraw_for_settings(
-        document.surroundings(sam)
-    )
+    """Set fields of the active object, and segment its box or refill its freed area again."""
+    layer = replace(needed_mask(document.layer), **values)
+    redraw = layer.redraw_for_settings(document.surroundings(sam))
     return Edit(name, document.updated(**values), redraw)

@@ -1,4 +1,4 @@
-"""The edits of props: things that a bone carries whole, rigidly or trailing."""
+"""Edits of props: objects, such as a sword or a cape, that are attached to one bone."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,14 +23,19 @@ from shapebm_app.document.edits.edit import Edit
 from shapebm_app.document.edits.skeletons import with_motions_refitted
 from shapebm_app.document.layers.artwork import Artwork, needed_artwork
 
-# A stroke that stays as near to the body as either of these only touches up its outline.
+# An ink stroke within either distance of the body only retouches the outline, and is no prop. The
+# distances are in units of the pen's radius, and of the shape's longer side.
 _NEAR_IN_RADII, _NEAR_IN_SIZES = 1.2, 0.025
-_SELECTED = 0.5  # of a prop's area
-_STEPS_BACK = np.linspace(0, 0.9, 19)  # along a bone, for a joint to get back into the body
+_MAJORITY = 0.5
+# The fractions of a bone's length at which to try a joint that must move back into the body.
+_STEPS_BACK = np.linspace(0, 0.9, 19)
 
 
-def with_stroke_held(layer: Artwork, before: Artwork, stroke: InkStroke) -> Artwork:
-    """`layer`, on which `stroke` has been inked, with that as a prop if it stands out."""
+def with_stroke_as_prop(layer: Artwork, before: Artwork, stroke: InkStroke) -> Artwork:
+    """Return `layer` with the ink `stroke` as a prop, if it leaves the body or touches a prop.
+
+    `layer` already has the stroke in its shape, and `before` is the layer without it.
+    """
     if not before.shape.curves:
         return layer
     body, held = before.body_and_props()
@@ -55,18 +60,19 @@ def attach_selection(document: Document, selection: Raster, trails: bool = False
     layer = needed_artwork(document.layer).rigged()
     assert layer.rig
     area = area_inside(outlines.part_within(layer.shape, selection).curves)
-    name, (body, held) = "Trail" if trails else "Attach", layer.body_and_props()
+    name = "Trail" if trails else "Attach"
+    body, held = layer.body_and_props()
     if chosen := _props_in(layer.rig.props, area):
         return set_trailing(document, chosen, trails)
     body, prop = props.cut_out(body, area.buffer(0.5))
-    figure = _within(layer.figure, props.area_of(body), area)
+    figure = _without_bones_in(layer.figure, props.area_of(body), area)
     prop = prop._replace(bone=props.holding_bone(figure, prop.anchor), trails=trails)
     layer = replace(layer, is_draft=False).bound_to(figure, body, [*held, prop])
     return Edit(name, document.with_layer(with_motions_refitted(layer)))
 
 
 def attach_to_layer_below(document: Document, trails: bool = False) -> Edit:
-    """Make the active layer's shape a prop of the layer below, exactly as it lies."""
+    """Turn the active layer's shape into a prop of the layer below, without moving it."""
     if document.active == 0:
         raise ShapeBMError("select a part of the shape, or paste one as a layer above it")
     part, below = needed_artwork(document.layer), document.layers[document.active - 1]
@@ -84,14 +90,17 @@ def attach_to_layer_below(document: Document, trails: bool = False) -> Edit:
 
 def set_trailing(document: Document, numbers: Sequence[int], trails: bool) -> Edit:
     layer = needed_artwork(document.layer).with_current_rig()
-    held = [p._replace(trails=trails) if n in numbers else p for n, p in enumerate(props_of(layer))]
-    if [p.trails for p in held] == [p.trails for p in props_of(layer)]:
+    held = [
+        prop._replace(trails=trails) if number in numbers else prop
+        for number, prop in enumerate(props_of(layer))
+    ]
+    if [prop.trails for prop in held] == [prop.trails for prop in props_of(layer)]:
         return Edit("", document)
     return Edit("Trail" if trails else "Make Rigid", document.with_layer(_with_props(layer, held)))
 
 
 def move_anchor(document: Document, number: int, place: Place) -> Edit:
-    """Let the bone at `place` hold a prop. The prop itself stays where it is."""
+    """Attach prop `number` to the bone at `place`, without moving the prop."""
     layer = needed_artwork(document.layer).with_current_rig()
     held = list(props_of(layer))
     held[number] = held[number]._replace(anchor=place, bone=props.holding_bone(layer.figure, place))
@@ -99,7 +108,7 @@ def move_anchor(document: Document, number: int, place: Place) -> Edit:
 
 
 def make_flesh(document: Document, number: int) -> Edit:
-    """Let a prop bend with the limbs that it lies on."""
+    """Merge prop `number` into the body, so that it bends with the limbs."""
     layer = needed_artwork(document.layer).with_current_rig()
     body, held = layer.body_and_props()
     body, held = props.split_off_props(layer.pieces, held[:number] + held[number + 1 :], body)
@@ -112,7 +121,7 @@ def props_of(layer: Artwork) -> Sequence[Prop]:
 
 
 def _with_props(layer: Artwork, held: Sequence[Prop]) -> Artwork:
-    """`layer`, whose shape already shows `held`, with those in its rig."""
+    """Return `layer` with `held` as the props of its rig. Its shape must already include them."""
     old = layer.rig
     assert old
     rig = replace(old, skin=props.with_props(old.skin, old.pose, held), is_stale=False)
@@ -125,10 +134,9 @@ def _with_props(layer: Artwork, held: Sequence[Prop]) -> Artwork:
         shape = outlines.merge_pieces(pieces, shape.size, layer.parts_of(rig))
         rig = replace(rig, original=Original(shape, pose))
     layer = replace(layer, rig=rig)
-    # A hand that now holds a weapon is the one to attack with, and swings less.
-    is_person = (
-        (anatomy := anatomy_for(rig.skin)) and anatomy.fore and anatomy.fore[0].collar is not None
-    )
+    # A person's motions depend on which hand holds a weapon: it attacks, and it swings less.
+    anatomy = anatomy_for(rig.skin)
+    is_person = anatomy and anatomy.fore and anatomy.fore[0].collar is not None
     return with_motions_refitted(layer) if is_person else layer
 
 
@@ -138,24 +146,23 @@ def _area_of(stroke: InkStroke) -> BaseGeometry:
 
 
 def _props_in(held: Sequence[Prop], area: BaseGeometry) -> list[int]:
-    """The props that `area` is mostly made of. Empty if it is mostly flesh."""
-    shares = [area_inside(prop.curves).intersection(area).area for prop in held]
-    if sum(shares) <= _SELECTED * area.area:
+    """Return the indices of the props that make up most of `area`; none if it is mostly body."""
+    overlaps = [area_inside(prop.curves).intersection(area).area for prop in held]
+    if sum(overlaps) <= _MAJORITY * area.area:
         return []
-    return [number for number, share in enumerate(shares) if share > _SELECTED * max(shares)]
+    return [number for number, each in enumerate(overlaps) if each > _MAJORITY * max(overlaps)]
 
 
-def _within(figure: Figure, body: BaseGeometry, part: BaseGeometry) -> Figure:
-    """`figure` without the bones that lie in `part`, and with those into it shortened."""
+def _without_bones_in(figure: Figure, body: BaseGeometry, part: BaseGeometry) -> Figure:
+    """Remove the bones of `figure` that lie in `part`, and shorten those that lead into it."""
     is_out = points_inside(part, figure.points)
     points = figure.points.copy()
     for bone in figure.bones:
         inner, outer = sorted(bone, key=lambda joint: is_out[joint])
         if is_out[outer] and not is_out[inner]:
-            way = figure.points[outer] + _STEPS_BACK[:, None] * (
-                points[inner] - figure.points[outer]
-            )
-            is_in = points_inside(body, way)
-            points[outer] = way[is_in.argmax() if is_in.any() else -1]
+            to_inner = points[inner] - figure.points[outer]
+            candidates = figure.points[outer] + _STEPS_BACK[:, None] * to_inner
+            is_in = points_inside(body, candidates)
+            points[outer] = candidates[is_in.argmax() if is_in.any() else -1]
     gone = [row for row, bone in enumerate(figure.bones) if is_out[list(bone)].all()]
     return figure.at(points).without_bones(gone)

@@ -1,4 +1,4 @@
-"""Giving a layer a skeleton, and correcting one. None of these edits changes the shape."""
+"""Edits that add or correct a layer's skeleton. None of them changes the shape."""
 
 from dataclasses import replace
 
@@ -16,27 +16,31 @@ from shapebm_app.document.edits.edit import Edit
 from shapebm_app.document.layers.artwork import Artwork, needed_artwork, to_artwork
 from shapebm_app.document.layers.layer import Layer
 
-_LEAST_BODY = 0.5  # of a shape's area; with less, it was drawn in ink, and that is no prop
+# If the body is a smaller fraction of the shape than this, the shape itself was drawn in ink, so
+# the ink strokes are not props.
+_MIN_BODY_SHARE = 0.5
 
 
 def add_skeleton(document: Document) -> Edit:
     """Put a new stick figure inside the shape. A mask becomes artwork."""
     layer = replace(to_artwork(document.layer), is_draft=False)
-    body, props = _divided(layer)
+    body, props = _body_and_props(layer)
     plan = plans_for(layer.model, body, Figure())[0]
     to_right = _faces_right(document.layer, body, plan)
     figure = likely_skeleton(layer.model, body, plan, to_right)
-    return Edit("Add Skeleton", document.with_layer(_set_up(layer, figure, body, props, to_right)))
+    return Edit(
+        "Add Skeleton", document.with_layer(_with_skeleton(layer, figure, body, props, to_right))
+    )
 
 
 def set_skeleton(document: Document, name: str, figure: Figure) -> Edit:
-    """Move, add or delete joints. Every key follows, and motions are fitted again."""
+    """Replace the skeleton with `figure`. Keys are adapted to it, and motions are rebuilt."""
     layer = needed_artwork(document.layer)
     if figure == layer.figure:
         return Edit("", document)
+    body, props = layer.body_and_props()
     return Edit(
-        name,
-        document.with_layer(_set_up(layer, figure, *layer.body_and_props(), layer.faces_right)),
+        name, document.with_layer(_with_skeleton(layer, figure, body, props, layer.faces_right))
     )
 
 
@@ -45,38 +49,40 @@ def swap_head_and_tail(document: Document) -> Edit:
     layer = needed_artwork(document.layer)
     if (anatomy := anatomy_of(layer.figure)) is None:
         raise ShapeBMError("choose a motion first, which finds the head and the tail")
-    to_right, (body, props) = not layer.faces_right, _divided(layer)
+    to_right = not layer.faces_right
+    body, props = _body_and_props(layer)
     figure = skeleton_for(body, Figure(), anatomy.plan, to_right)
-    layer = _set_up(layer, figure, body, props, to_right)
+    layer = _with_skeleton(layer, figure, body, props, to_right)
     return Edit("Swap Head and Tail", document.with_layer(layer))
 
 
 def plans_of(layer: Layer) -> list[BodyPlan]:
-    """The body plans whose motions it is offered, likeliest first."""
+    """Return the body plans whose motions are offered for `layer`, the likeliest first."""
     needs_shape = layer.coverage and not (layer.figure.roles or plan_of_model(layer.model))
-    return plans_for(
-        layer.model, _divided(to_artwork(layer))[0] if needs_shape else (), layer.figure
-    )
+    body: list[Piece] = []
+    if needs_shape:
+        body, _ = _body_and_props(to_artwork(layer))
+    return plans_for(layer.model, body, layer.figure)
 
 
 def ready_for(layer: Layer, plan: BodyPlan) -> Artwork:
-    """`layer`, with a rig and a rest pose that the motions of `plan` can start from."""
+    """Return `layer` as artwork, with a rig and a rest pose for the motions of `plan`."""
     artwork = replace(to_artwork(layer), is_draft=False)
     anatomy = anatomy_of(artwork.figure)
     if anatomy and anatomy.plan is plan:
         artwork = artwork.rigged()
     else:
-        body, props = _divided(artwork)
+        body, props = _body_and_props(artwork)
         to_right = _faces_right(layer, body, plan)
-        sticks = Figure() if anatomy else artwork.figure  # another creature's bones are no guide
+        sticks = Figure() if anatomy else artwork.figure  # ignore a skeleton of another plan
         figure = skeleton_for(body, sticks, plan, to_right)
-        artwork = _set_up(artwork, figure, body, props, to_right)
+        artwork = _with_skeleton(artwork, figure, body, props, to_right)
     has_motions = artwork.rest and any(clip.recipe for clip in artwork.clips)
     return artwork if has_motions else replace(artwork, rest=artwork.figure)
 
 
 def with_motions_refitted(layer: Artwork) -> Artwork:
-    """A motion that its skeleton no longer allows keeps the keys that it has."""
+    """Rebuild each motion for the layer's skeleton. Motions of another plan become plain keys."""
     anatomy, clips = anatomy_of(layer.figure), []
     for clip in layer.clips:
         if (
@@ -92,16 +98,18 @@ def with_motions_refitted(layer: Artwork) -> Artwork:
     return replace(layer, clips=tuple(clips))
 
 
-def _divided(layer: Artwork) -> tuple[list[Piece], list[Prop]]:
+def _body_and_props(layer: Artwork) -> tuple[list[Piece], list[Prop]]:
+    """Split the shape into body and props. A shape that is mostly ink is all body."""
     body, props = layer.body_and_props()
-    is_ink = (
-        props and not layer.figure and area_of(body).area < _LEAST_BODY * area_of(layer.pieces).area
-    )
-    return (layer.pieces, []) if is_ink else (body, props)
+    if props and not layer.figure:
+        min_body_area = _MIN_BODY_SHARE * area_of(layer.pieces).area
+        if area_of(body).area < min_body_area:
+            return layer.pieces, []
+    return body, props
 
 
 def _faces_right(layer: Layer, body: list[Piece], plan: BodyPlan) -> bool:
-    """A model of such creatures knows that of a shape that it drew. Otherwise it is a guess."""
+    """Return whether the creature faces right, from its rig, its model, or else its outline."""
     anatomy = anatomy_of(layer.figure)
     if anatomy and anatomy.plan is plan:
         return to_artwork(layer).faces_right
@@ -110,24 +118,26 @@ def _faces_right(layer: Layer, body: list[Piece], plan: BodyPlan) -> bool:
     return faces_right(body, plan)
 
 
-def _set_up(
+def _with_skeleton(
     layer: Artwork, figure: Figure, body: list[Piece], props: list[Prop], to_right: bool
 ) -> Artwork:
+    """Bind the layer to the skeleton `figure`, and adapt its keys, rest pose and motions."""
     old = layer.figure
     if layer.clips and not (layer.rig and layer.rig.pose == old):
-        layer = layer.rigged()  # so that its keys have the bones of its present sticks
+        layer = layer.rigged()  # so that the keys have the bones of the current sticks
 
     def carried(pose: Figure) -> Figure:
         if pose == old:
             return figure
-        return (
-            carry_figure(figure, old, pose) if old and figure and pose.bones == old.bones else pose
-        )
+        if old and figure and pose.bones == old.bones:
+            return carry_figure(figure, old, pose)
+        return pose
 
     def carried_key(key: Key) -> Key:
         return key if key.rig else Key(carried(key.figure))
 
-    if figure.bones == old.bones:  # which binding alone would take for another pose
+    # With the same bones, `bound_to` would take moved joints for a new pose, and keep the keys.
+    if figure.bones == old.bones:
         layer = replace(layer.with_each_key(carried_key), rest=carried(layer.rest))
     layer = replace(layer, is_draft=False, sketch=Figure()).bound_to(figure, body, props, to_right)
     return with_motions_refitted(layer)

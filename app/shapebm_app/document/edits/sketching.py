@@ -1,4 +1,4 @@
-"""The edits of a sketch, which the model reads and does not trace."""
+"""Edits of a sketch: freehand lines that the model interprets, and does not trace exactly."""
 
 from dataclasses import replace
 
@@ -21,21 +21,22 @@ from shapebm_app.document.layers.redraw import SketchRedraw
 
 
 def takes_sketch(layer: Layer) -> bool:
-    """Whether strokes make a sketch. On any other shape they are new bones."""
+    """Return whether stick strokes on `layer` form a sketch. Otherwise they add bones."""
     return bool(layer.is_draft and layer.model and not (layer.clamp_only or layer.paint))
 
 
 def lines_so_far(layer: Layer) -> list[Points]:
-    """The sketch to which a stroke is added. Bones that were clicked become part of it."""
+    """Return the lines to which a new stroke is added: the sketch, or else the existing bones."""
     return lines_of(layer.live_sketch or layer.figure)
 
 
 def draw(
     document: Document, lines: list[Points], guesses_subject: bool, is_unfinished: bool = False
 ) -> Edit:
-    """Replace the sketch, within a stroke.
+    """Replace the sketch with `lines`, as part of a stroke.
 
-    guesses_subject: whether the layer takes the model that suits the sketch, once it is finished.
+    If `guesses_subject`, the layer switches to the model that best suits the sketch when the stroke
+    is finished.
     """
     layer = replace(document.layer, sketch=figure_of_lines(lines), facing_is_chosen=False)
     if len(layer.sketch.bones) > MAX_BONES:
@@ -44,14 +45,15 @@ def draw(
         return Edit("Sketch", document.with_layer(replace(layer, figure=Figure())), in_stroke=True)
     if guesses_subject and not is_unfinished:
         layer = _with_likeliest_model(layer)
-    subject = None if guesses_subject else subject_of(layer.needed_model())
+    subject = None if guesses_subject else subject_of(layer.require_model())
     document, redraw = document.with_layer(layer), _redraw(layer, subject)
     return Edit("Sketch", document, redraw, in_stroke=True, guesses_model=guesses_subject)
 
 
 def set_naturalness(document: Document, naturalness: float) -> Edit:
-    """A drag of the slider is one step, as a stroke is."""
-    layer = (document := document.updated(naturalness=naturalness)).layer
+    """Set how far a sketch's proportions are made natural. One drag is one undo step."""
+    document = document.updated(naturalness=naturalness)
+    layer = document.layer
     redraw = _redraw(layer, subject_of(layer.model)) if layer.live_sketch and layer.model else None
     return Edit("Proportions", document, redraw, in_stroke=True)
 
@@ -59,16 +61,15 @@ def set_naturalness(document: Document, naturalness: float) -> Edit:
 def layer_of_drawing(
     lines: list[Points], like: Layer, guesses_subject: bool, canvas: tuple[int, int] | None = None
 ) -> Artwork:
-    """A draft with `lines` from a picture in its middle. It has no shape yet."""
+    """Return a draft with no shape yet, whose sketch is `lines`, scaled and centred."""
     if guesses_subject:
         like = _with_likeliest_model(replace(like, sketch=figure_of_lines(lines)))
-    layer = Artwork.blank(like.needed_model(), like.model_reference.source, canvas)
+    layer = Artwork.blank(like.require_model(), like.model_reference.source, canvas)
     sketch, size = figure_of_lines(lines), np.array(layer.canvas[::-1])
     least, greatest = sketch.points.min(axis=0), sketch.points.max(axis=0)
     scale = POSE_SHARE * (size / (greatest - least).clip(min=1)).min()
-    return replace(
-        layer, sketch=sketch.at((sketch.points - (least + greatest) / 2) * scale + size / 2)
-    )
+    centred = (sketch.points - (least + greatest) / 2) * scale + size / 2
+    return replace(layer, sketch=sketch.at(centred))
 
 
 def _with_likeliest_model(layer: Layer) -> Layer:

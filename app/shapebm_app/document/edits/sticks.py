@@ -1,4 +1,4 @@
-"""The edits of a stick figure: drawing it, posing it, and its flesh."""
+"""Edits of a stick figure: drawing it, posing it, and setting the thickness of its limbs."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,15 +12,16 @@ from shapebm_app.document.edits.edit import Edit
 from shapebm_app.document.layers.artwork import needed_artwork
 from shapebm_app.document.layers.redraw import Redraw, WholePose
 
-_BUILD_WIDTH = 1.35  # of a posed shape's flesh, for each unit of build
+_BUILD_WIDTH = 1.35  # the factor by which one unit of build widens a posed shape's limbs
 
 
 def draw(
     document: Document, name: str, figure: Figure, reach: float, earlier: Figure | None = None
 ) -> Edit:
-    """Replace the figure. A draft is built around it anew, and any other shape changes near it.
+    """Replace the stick figure.
 
-    earlier: the figure before the stroke began, if this is part of one.
+    A draft is redrawn entirely, and any other shape only near the changed bones. If this edit is
+    part of a stroke, `earlier` is the figure from before the stroke.
     """
     layer = document.layer
     if figure == layer.figure:
@@ -44,9 +45,9 @@ def draw(
 
 
 def pose(document: Document, name: str, figure: Figure, reach: float, earlier: Figure) -> Edit:
-    """Bend the shape to another pose of its bones, within a stroke.
+    """Bend the shape to a new pose of its bones, as part of a stroke.
 
-    At the greatest reach, or if the shape does not bend, the model draws it around the pose.
+    At the greatest reach, or if the shape cannot be bent, the model redraws it around the pose.
     """
     if figure == document.layer.figure or reach >= WHOLE_SHAPE:
         edit = draw(document, name, figure, reach, earlier)
@@ -68,7 +69,7 @@ def thicken(document: Document, bones: Sequence[int], factor: float, reach: floa
 
 
 def set_build(document: Document, build: float) -> Edit:
-    """Make the shape slimmer or heavier. A drag of the slider is one step, as a stroke is."""
+    """Make the shape slimmer or heavier. One drag of the slider is one undo step."""
     layer = document.layer
     if build == layer.build or not layer.figure:
         return Edit("Build", document.updated(build=build), in_stroke=True)
@@ -76,12 +77,13 @@ def set_build(document: Document, build: float) -> Edit:
     if layer.is_draft and layer.model:
         return Edit("Build", document, whole_redraw(document.layer), in_stroke=True)
     widths = layer.figure.bone_widths * _BUILD_WIDTH ** (build - layer.build)
-    edit = pose(document, "Build", layer.figure.with_widths(widths), 0, layer.figure)
+    edit = pose(document, "Build", layer.figure.with_widths(widths), reach=0, earlier=layer.figure)
     return edit._replace(name="Build")
 
 
 def set_clamp_only(document: Document, clamp_only: bool) -> Edit:
-    layer = (document := document.updated(clamp_only=clamp_only)).layer
+    document = document.updated(clamp_only=clamp_only)
+    layer = document.layer
     redraw = whole_redraw(layer) if layer.is_draft and layer.figure and layer.model else None
     return Edit("Stick Mode", document, redraw)
 
@@ -89,19 +91,19 @@ def set_clamp_only(document: Document, clamp_only: bool) -> Edit:
 def start_from_pose(
     document: Document, figure: Figure, name: str = "", is_new: bool = False
 ) -> Edit:
-    """Begin again with a ready-made pose, which faces the model's own way.
+    """Start again from a ready-made pose, unmirrored.
 
-    name: brings along the shape that was chosen for that pose, or the model's class of that name.
-    is_new: whether the model draws a new shape all the same.
+    If the pose `name` has a stored shape, that is used, unless `is_new` is set. Otherwise the model
+    draws a shape, of the class `name` if it has such a class.
     """
     layer = needed_artwork(document.layer).with_independent_keys().cleared()
     layer = replace(
         layer, figure=figure, frame=replace(layer.frame, mirrored=False), rig=None, is_draft=False
     )
     if not is_new and (shape := layer.starting_shape(name)):
-        frame = frame_for(layer.needed_model(), frame_around([shape.corners], layer.canvas, False))
+        frame = frame_for(layer.require_model(), frame_around([shape.corners], layer.canvas, False))
         layer = replace(layer, shape=shape, frame=frame, facing_is_known=True)
         return Edit("Starting Pose", document.with_layer(layer))
-    if name in layer.needed_model().classes:
+    if name in layer.require_model().classes:
         layer = replace(layer, constraints=replace(layer.constraints, class_name=name))
     return Edit("Starting Pose", document.with_layer(layer), whole_redraw(layer))

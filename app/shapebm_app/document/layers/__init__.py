@@ -1,1 +1,1 @@
-"""The two kinds of layer, artwork and mask objects, and the work that redraws them."""
+"""The two kinds of layer, artwork and mask objects, and the requests that redraw them."""

@@ -31,26 +31,28 @@ from shapebm.rigging.skin import Piece, Prop
 from shapebm_app.document.layers.layer import SETTINGS, Layer, ModelReference, Surroundings
 from shapebm_app.document.layers.redraw import Redraw, Repose
 
-# Many versions of a layer share one shape, such as during the drag of a joint.
+# These are cached because many versions of a layer share one shape, as while a joint is dragged.
 _coverage_of = lru_cache(maxsize=8)(outlines.coverage_of)
 _labels_of = lru_cache(maxsize=2)(outlines.labels_of)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Artwork(Layer):
+    """A layer whose shape is curves, with an optional rig and clips."""
+
     kind = "artwork"
 
     shape: Silhouette
-    rig: Rig | None = None  # None until it is first posed
+    rig: Rig | None = None  # None until the layer is first posed
     clips: tuple[Clip, ...] = ()
     active_clip: int = 0
     rest: Figure = field(default_factory=Figure)
-    """The pose that its motions start from, and whose ground they share."""
-    pales_far_limbs: bool = False  # in the frames of its clips
+    """The pose that motions start from. It also sets their ground level."""
+    pales_far_limbs: bool = False  # whether animation frames draw the far limbs in a paler tone
 
     @classmethod
     def blank(cls, model: Model, source: str, canvas: tuple[int, int] | None = None) -> Self:
-        """A draft with no shape yet, by default on a canvas that suits the model."""
+        """Return a draft with no shape yet, by default on the model's usual canvas."""
         canvas = canvas or usual_canvas(model)
         return cls(
             shape=Silhouette("", canvas[::-1], ()),
@@ -65,7 +67,7 @@ class Artwork(Layer):
 
     @classmethod
     def of_shape(cls, shape: Silhouette, like: Layer, name: str = "") -> Self:
-        """A layer of `shape`, on a canvas of its size, with the model and the class of `like`."""
+        """Return a layer of `shape`, on a canvas of its size, with the settings of `like`."""
         (left, top), (width, height) = shape.corners[0], np.ptp(shape.corners, axis=0).clip(min=1)
         return cls(
             shape=shape,
@@ -102,12 +104,12 @@ class Artwork(Layer):
 
     @property
     def clip(self) -> Clip:
-        """The one that is being edited; an empty one if it has none."""
+        """The clip that is being edited, or an empty clip if the layer has none."""
         return self.clips[self.active_clip] if self.clips else Clip()
 
     @property
     def faces_right(self) -> bool:
-        """Once its bones have roles, their rig knows that better than the last edit's frame."""
+        """Whether the creature faces right. A rig with roles is more reliable than the frame."""
         return self.rig.mirrored if self.rig and self.rig.pose.roles else self.frame.mirrored
 
     @property
@@ -145,7 +147,7 @@ class Artwork(Layer):
         return None
 
     def successor(self, others: Sequence[Layer]) -> Self:
-        return self.blank(self.needed_model(), self.model_reference.source, self.canvas)
+        return self.blank(self.require_model(), self.model_reference.source, self.canvas)
 
     def posed(self, figure: Figure) -> tuple[Self, Redraw] | None:
         if not self.shape.curves:
@@ -155,14 +157,14 @@ class Artwork(Layer):
         return layer.in_pose(layer.rig.in_pose(figure))
 
     def in_pose(self, rig: Rig) -> tuple[Self, Repose]:
-        """This layer with the sticks of `rig`, and the work that gives it that rig's shape."""
+        """Return this layer with the sticks of `rig`, and the redraw that poses its shape."""
         if self.rig and self.rig.skin is rig.skin and not self.rig.is_stale:
             rig = replace(rig, stored_pose=self.rig.stored_pose or self.rig.pose)
         layer = replace(self, rig=rig, figure=rig.pose)
         return layer, layer.reposing()
 
     def reposing(self) -> Repose:
-        """The work that bends the shape to the pose of its rig."""
+        """Return the redraw that bends the shape to the current pose of the rig."""
         assert self.rig
         return Repose(self.request(), self.shape, self.rig, self.parts_of(self.rig))
 
@@ -170,13 +172,13 @@ class Artwork(Layer):
         return rig.sketch(self.canvas, self.parts_of(rig))
 
     def parts_of(self, rig: Rig) -> tuple[Part, ...]:
-        """The parts of the shape in `rig`, which need not be the model's."""
+        """Return the parts of the shape in `rig`, which may differ from the model's parts."""
         if not any(piece.part for piece in rig.skin.pieces):
             return ONE_PART
         return tuple(part for part, _ in self.shape.layers) or self.parts
 
     def rigged(self, figure: Figure | None = None) -> Self:
-        """This layer with its present shape bound to its sticks, or to `figure` in their place."""
+        """Return this layer with its shape bound to its stick figure, or to `figure` if given."""
         figure, old = self.figure if figure is None else figure, self.rig
         has_same_pose = old is not None and old.pose == figure
         if old and has_same_pose and not old.is_stale:
@@ -184,7 +186,7 @@ class Artwork(Layer):
         return self.bound_to(figure, *self.body_and_props())
 
     def body_and_props(self) -> tuple[list[Piece], list[Prop]]:
-        """The present shape, divided as its rig was."""
+        """Split the current shape into the body and the props of its rig."""
         if not self.rig:
             return self.pieces, []
         rig = self.rig.in_pose(self.rig.stored_pose or self.rig.pose)
@@ -197,20 +199,24 @@ class Artwork(Layer):
         props: Sequence[Prop],
         faces_right: bool | None = None,
     ) -> Self:
-        """This layer with a new rig of its present shape, which `body` and `props` make up."""
-        old, kept = self.rig, without_flesh(props, figure, area_of(body)) if props else []
+        """Return this layer with a new rig, which binds `body` and `props` to `figure`.
+
+        `body` and `props` together must make up the current shape. Keys and the rest pose are
+        adapted to the bones of `figure`.
+        """
+        old = self.rig
+        kept = without_flesh(props, figure, area_of(body)) if props else []
         if len(kept) < len(props):
             body, kept = split_off_props(self.pieces, kept, body)
         if not (old and old.pose.bones == figure.bones):
             kept = on_bones(kept, figure)
-        # Away from rest limbs may cross, and the old skin knows which is which.
-        earlier = old if old and figure and old.pose == figure != self.rest else None
-        rig = Rig.bound(
-            body, kept, figure, self.faces_right if faces_right is None else faces_right, earlier
-        )
-        layer = replace(
-            self, rig=replace(rig, original=Original(self.shape, figure)), figure=figure
-        )
+        # Limbs may cross in a pose other than the rest pose. The old skin tells them apart.
+        earlier = old if old and figure and old.pose == figure and figure != self.rest else None
+        if faces_right is None:
+            faces_right = self.faces_right
+        rig = Rig.bound(body, kept, figure, faces_right, earlier)
+        rig = replace(rig, original=Original(self.shape, figure))
+        layer = replace(self, rig=rig, figure=figure)
         layer = layer.with_each_key(lambda key: _key_for_bones(key, old, figure))
         if old and self.rest == old.pose and self.rest.bones != figure.bones:
             return replace(layer, rest=figure)
@@ -218,24 +224,24 @@ class Artwork(Layer):
         return replace(layer, rest=rest if rest.bones == figure.bones else Figure())
 
     def with_current_rig(self) -> Self:
-        """If it has a rig, bring that up to date with the edits since it was last posed."""
+        """Return this layer with its rig, if any, updated for the edits since it was last posed."""
         return self.rigged() if self.rig and self.shape.curves else self
 
     def rig_of(self, key: Key) -> Rig | None:
-        """The shape that `key` shows; None if it has lost it."""
+        """Return the posed rig that `key` shows, or None if the key has lost its shape."""
         if key.rig is None and self.rig and self.rig.pose.bones == key.figure.bones:
             return self.rig.in_pose(key.figure)
         return key.rig
 
     def with_independent_keys(self) -> Self:
-        """Give each key a shape of its own, so that it outlasts this layer's."""
+        """Give each key its own rig, so that the keys survive replacing this layer's shape."""
         layer = self.with_current_rig() if self.clips else self
         layer = layer.with_each_key(lambda key: Key(key.figure, layer.rig_of(key)))
         clips = tuple(replace(clip, recipe=None) for clip in layer.clips)
         return replace(layer, clips=clips, rest=Figure())
 
     def with_clip(self, clip: Clip) -> Self:
-        """This layer with `clip` in the place of the one that is being edited."""
+        """Return this layer with `clip` in place of the active clip."""
         clips = *self.clips[: self.active_clip], clip, *self.clips[self.active_clip + 1 :]
         return replace(self, clips=clips)
 
@@ -245,7 +251,7 @@ class Artwork(Layer):
     def transformed(
         self, change: Similarity, canvas: tuple[int, int] | None = None, with_keys: bool = True
     ) -> Self:
-        """This layer and all that belongs to it under `change`, perhaps on a new canvas."""
+        """Apply `change` to the shape, paint, sticks and rig, optionally on a new canvas."""
         canvas = canvas or self.canvas
         layer = replace(
             self,
@@ -255,19 +261,19 @@ class Artwork(Layer):
             figure=change.figure(self.figure),
             sketch=change.figure(self.sketch),
             facing_is_chosen=self.facing_is_chosen or (change.flips and bool(self.figure)),
-            rig=self.rig and self.rig.transformed(change, canvas),
+            rig=self.rig.transformed(change, canvas) if self.rig else None,
         )
         if with_keys:
             clips = tuple(clip.transformed(change, canvas) for clip in self.clips)
             layer = replace(layer, clips=clips, rest=change.figure(self.rest))
-        return layer.without_broken_paint()  # resampling moves its edges by up to a pixel
+        return layer.without_contradicted_paint()  # resampling moves paint by up to a pixel
 
     def starting_poses(self) -> dict[str, Figure]:
-        """Those of its model by name, placed on its canvas."""
+        """Return the model's starting poses by name, placed on this layer's canvas."""
         return {name: pose.figure for name, pose in self._bundled_poses().items()}
 
     def starting_shape(self, name: str) -> Silhouette | None:
-        """The shape that was chosen for a starting pose, if it has one."""
+        """Return the stored shape of the starting pose `name`, or None if it has none."""
         pose = self._bundled_poses().get(name)
         return Silhouette("", self.canvas[::-1], pose.curves) if pose and pose.curves else None
 
@@ -279,7 +285,7 @@ class Artwork(Layer):
         return replace(self, clips=tuple(clips))
 
     def _with_shape(self, shape: Silhouette, is_draft: bool) -> Self:
-        rig = self.rig and replace(self.rig, is_stale=True)
+        rig = replace(self.rig, is_stale=True) if self.rig else None
         return replace(self, shape=shape, rig=rig, is_draft=is_draft)
 
 
@@ -288,14 +294,14 @@ def artworks_among(layers: Sequence[Layer]) -> list[Artwork]:
 
 
 def needed_artwork(layer: Layer) -> Artwork:
-    """`layer`, for an edit that only artwork allows."""
+    """Return `layer` if it is artwork, and otherwise raise ShapeBMError."""
     if not isinstance(layer, Artwork):
         raise ShapeBMError("a mask keeps its place in its picture; give it a skeleton first")
     return layer
 
 
 def to_artwork(layer: Layer) -> Artwork:
-    """`layer`, or for a mask its outline as artwork."""
+    """Return `layer` if it is artwork, and otherwise the mask's outline as artwork."""
     if isinstance(layer, Artwork):
         return layer
     kept = "paint", "frame", "figure", "facing_is_chosen", "colour", "is_visible", "identity"
@@ -304,7 +310,7 @@ def to_artwork(layer: Layer) -> Artwork:
 
 
 def _key_for_bones(key: Key, old: Rig | None, figure: Figure) -> Key:
-    """`key` for a layer whose rig was `old`, and now has the bones of `figure`."""
+    """Adapt `key` to a layer whose rig was `old`, and whose bones are now those of `figure`."""
     if figure and key.figure.bones == figure.bones:
         return Key(key.figure.with_roles(figure.roles))
     if key.rig or not (old and old.pose and old.pose.bones == key.figure.bones):

@@ -1,4 +1,4 @@
-"""What every layer has: a stored shape, the paint and sticks on it, and a model to edit it with."""
+"""The base class of layers: a stored shape, its paint and sticks, and a model to edit it with."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -29,12 +29,12 @@ from shapebm_app.document.photo import ReferencePhoto
 TEMPERATURE_RANGE = (0.3, 1.5)
 MAX_CANVAS_SIDE = 32_000
 SETTINGS = "model", "model_reference", "parts", "temperature"
-"""The fields of a layer that undo leaves alone."""
+"""The fields of a layer that undo does not restore."""
 
 
 @dataclass(frozen=True)
 class ModelReference:
-    """What a file says of a model, so that it can be found again."""
+    """Identifies a model in a saved document, so that the model can be loaded again."""
 
     source: str  # a bundled name or an absolute path
     fingerprint: str
@@ -46,21 +46,21 @@ class ModelReference:
 
 
 class Surroundings(NamedTuple):
-    """What a layer needs to know of the rest of its document."""
+    """What a layer needs to know about the rest of its document."""
 
     photo: ReferencePhoto | None = None
     in_front: Sequence["Layer"] = ()
-    sam: Proposer | None = None  # the photo as SAM sees it
+    sam: Proposer | None = None  # SAM, prepared for this photo
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Layer(ABC):
-    """One shape of a document. It never changes: an edit makes a new layer.
+    """One shape of a document. A layer is immutable: an edit makes a new layer.
 
-    The shape is stored whole, so drawing, exporting and saving it need no model.
+    The finished shape is stored, so drawing, exporting and saving need no model.
     """
 
-    kind: ClassVar[str]  # its name in files
+    kind: ClassVar[str]  # the name of the subclass in saved documents
 
     shape: Silhouette | Raster
     paint: Raster  # strokes that later edits must obey, on a background of `FREE`
@@ -69,9 +69,10 @@ class Layer(ABC):
     model: Model | None = None  # None if it cannot be opened
     parts: tuple[Part, ...] = ONE_PART  # of the model
     facing_is_chosen: bool = False  # whether the user has decided `frame.mirrored`
-    facing_is_known: bool = False  # whether the model drew the shape, and so need not guess that
+    # whether the model drew the shape, so that `frame.mirrored` is not a guess
+    facing_is_known: bool = False
     figure: Figure = field(default_factory=Figure)
-    sketch: Figure = field(default_factory=Figure)  # the lines from which a draft is read
+    sketch: Figure = field(default_factory=Figure)  # the freehand lines from which a draft is made
     naturalness: float = NATURALNESS
     build: float = 0  # of the shape around the sticks, from -1 for slim to 1 for heavy
     clamp_only: bool = False  # whether sticks work as in the paper, with no learned field
@@ -79,11 +80,11 @@ class Layer(ABC):
     temperature: float = DEFAULT_TEMPERATURE
     detail: bool = True  # whether edits use the model's detail network
     is_draft: bool = False
-    """Whether the shape is still only the model's first offer, which sticks replace whole."""
-    name: str = ""  # empty if it goes by its model's
-    colour: str = ""  # as #rrggbb; empty for the theme's, or the export's
+    """Whether the shape is an untouched sample, which drawing sticks replaces entirely."""
+    name: str = ""  # if empty, the layer is shown under its model's name
+    colour: str = ""  # #rrggbb; if empty, the colour of the theme or the export is used
     is_visible: bool = True
-    identity: object = field(default_factory=object)  # which all versions of a layer share
+    identity: object = field(default_factory=object)  # shared by all versions of a layer
 
     @property
     @abstractmethod
@@ -93,7 +94,7 @@ class Layer(ABC):
     @property
     @abstractmethod
     def labels(self) -> Labels:
-        """The shape on the canvas: 0, and 1 or the number of a part."""
+        """The shape as canvas pixels: 0 for background, and 1 or the number of a part."""
 
     @property
     @abstractmethod
@@ -108,66 +109,66 @@ class Layer(ABC):
     @property
     @abstractmethod
     def corners(self) -> Points:
-        """The least and the greatest corner of the shape's box."""
+        """The shape's bounding box, as [[left, top], [right, bottom]]."""
 
     @property
     @abstractmethod
     def file_name(self) -> str:
-        """The name to suggest for a file of it, without a suffix; empty if it has none."""
+        """The file name to suggest for this layer, without a suffix. It may be empty."""
 
     @abstractmethod
     def covers(self, point: tuple[float, float]) -> bool:
-        """Whether the shape lies at x and y."""
+        """Return whether the shape contains the point (x, y)."""
 
     @abstractmethod
     def patched(self, patch: Patch) -> Self:
-        """This layer with a region of its shape replaced."""
+        """Return this layer with a region of its shape replaced."""
 
     @abstractmethod
     def with_shape_of(self, other: "Layer") -> Self:
-        """This layer with the shape of `other`, which may be of either kind."""
+        """Return this layer with the shape of `other`, which may be of either kind."""
 
     @abstractmethod
     def cleared(self) -> Self:
-        """This layer without its paint and sticks."""
+        """Return this layer without its paint and sticks."""
 
     @abstractmethod
     def area_to_redraw(self, around: Surroundings) -> Raster | None:
-        """What Shuffle acts on when nothing is selected. None is everything."""
+        """Return the area that Shuffle redraws when nothing is selected, or None for everything."""
 
     @abstractmethod
     def successor(self, others: Sequence["Layer"]) -> "Layer":
-        """A new layer of the same kind and model, to go among `others`."""
+        """Return a new, empty layer of the same kind and model, to be added to `others`."""
 
     def freeing(self, area: Raster) -> tuple[Self, Raster]:
-        """This layer with no paint in `area`, and the region that is then to be redrawn."""
+        """Return this layer with no paint in `area`, and the region to redraw."""
         paint = np.where(area.array, np.uint8(FREE), self.paint.array)
         return replace(self, paint=Raster.of(paint, FREE)), area
 
     def painted(self, stroke: Raster) -> Self:
-        """This layer with `stroke` added to its paint. The shape has yet to follow."""
+        """Return this layer with `stroke` added to its paint. The shape is not changed."""
         paint = np.where(stroke.array == FREE, self.paint.array, stroke.array)
         return replace(self, paint=Raster.of(paint, FREE))
 
     def redraw(self, around: Surroundings, **values: Any) -> Redraw:
-        """How to follow a stroke, or fill a freed region. values: for the `Request`."""
+        """Return the redraw for a stroke or a freed region. `values` are fields of `Request`."""
         return Redraw(self.request(**values))
 
     def posed(self, figure: Figure) -> tuple[Self, Redraw] | None:
-        """This layer with its sticks in another pose, and the work that bends the shape to them.
+        """Return this layer with its sticks in a new pose, and the redraw that bends the shape.
 
-        None if its shape does not bend.
+        Returns None if the shape cannot be bent.
         """
         return None
 
     @property
     def canvas(self) -> tuple[int, int]:
-        """Its height and width."""
+        """The height and width of the canvas."""
         return self.paint.size
 
     @property
     def live_sketch(self) -> Figure:
-        """The sketch, for as long as the shape is only a reading of it."""
+        """The sketch, while the shape is still a draft made from it. Otherwise an empty figure."""
         return self.sketch if self.is_draft and not (self.clamp_only or self.paint) else Figure()
 
     @property
@@ -176,7 +177,8 @@ class Layer(ABC):
             return self.name
         return self.model.card.name if self.model else Path(self.model_reference.source).stem
 
-    def needed_model(self) -> Model:
+    def require_model(self) -> Model:
+        """Return the layer's model, or raise ShapeBMError if it could not be loaded."""
         if self.model is None:
             raise ShapeBMError(f"this needs the model {self.model_reference.source}")
         return self.model
@@ -186,7 +188,7 @@ class Layer(ABC):
         return replace(self, model=model, model_reference=reference, parts=model.parts)
 
     def request(self, **values: Any) -> Request:
-        """A request for this shape, under its paint and sticks. values: its other fields."""
+        """Return a request for this shape with its paint and sticks. `values` override fields."""
         request = Request(
             coverage=self.coverage,
             paint=self.paint,
@@ -203,32 +205,34 @@ class Layer(ABC):
             detail=self.detail,
         )
         request = replace(request, **values)
-        may_turn = request.is_whole and bool(request.figure or request.sketch)  # to face as they do
+        # A new whole shape may be mirrored, to face the same way as the sticks.
+        may_turn = request.is_whole and bool(request.figure or request.sketch)
         if (self.facing_is_known or self.is_draft) and not may_turn:
             return replace(request, facing_is_chosen=True)
         return request
 
     def taking(self, answer: Answer) -> Self:
-        """This layer with the result of a `Redraw`."""
+        """Return this layer with the result of a `Redraw` applied."""
         patch = answer.proposal.patch
         layer = self.patched(patch) if patch else self
         layer = replace(layer, frame=answer.proposal.frame, **answer.values)
         if answer.proposal.figure is not None:
             layer = replace(layer, figure=answer.proposal.figure)
         if answer.request is None:
-            return layer.without_broken_paint()
+            return layer.without_contradicted_paint()
         is_whole = patch is not None and patch.replaces_all
         return replace(layer, facing_is_known=True) if is_whole else layer
 
     def edited(self, patch: Patch | None) -> Self:
-        """This layer after an exact tool."""
-        return self.patched(patch).without_broken_paint() if patch else self
+        """Return this layer with the patch of an exact tool applied, such as ink, fill or cut."""
+        return self.patched(patch).without_contradicted_paint() if patch else self
 
-    def without_broken_paint(self) -> Self:
-        """Drop the paint that the shape no longer obeys, or the next stroke would bring it back."""
+    def without_contradicted_paint(self) -> Self:
+        """Remove paint that contradicts the shape, which the next stroke would enforce again."""
         if not self.paint:
             return self
         paint, box = self.paint.array.copy(), self.paint.box
-        inside = self.labels[box] != 0
-        paint[box][np.where(inside, paint[box] == OFF, is_on(paint[box]))] = FREE
+        is_inside = self.labels[box] != 0
+        is_contradicted = np.where(is_inside, paint[box] == OFF, is_on(paint[box]))
+        paint[box][is_contradicted] = FREE
         return replace(self, paint=Raster.of(paint, FREE))

@@ -30,25 +30,27 @@ from shapebm_app.document.layers.source_mask import OTHER, SourceMask
 from shapebm_app.document.photo import ReferencePhoto
 
 USUAL_LABEL = UNNAMED
-_HIDDEN_REACH = 0.3  # of an object's size: how far behind others it may go on
+_HIDDEN_REACH = 0.3  # how far an object may extend behind others, as a fraction of its size
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MaskObject(Layer):
+    """A layer whose shape is the exact pixels of one object in a picture."""
+
     kind = "mask"
 
     shape: Raster  # the whole object, hidden part included: 0, and 1 or the number of a part
     source: SourceMask
-    covered: Raster  # where its file or the cover brush says that something hides it
-    freed: Raster  # what the user has handed to the model, or to the photo, to fill
-    box: Frame | None = None  # in which it was found in the photo
+    covered: Raster  # where the file or the cover brush marks the object as hidden
+    freed: Raster  # the area that the user has freed, for the model or the photo to fill
+    box: Frame | None = None  # the box in which the object was found in the photo
     shape_weight: float = USUAL_SHAPE_WEIGHT  # from 0, for the photo alone, to 1, for the model
-    fits: bool = True  # whether the object that was found is like the model's shapes
-    frame_is_chosen: bool = False  # by the user
+    fits: bool = True  # whether the object that was found resembles the model's shapes
+    frame_is_chosen: bool = False  # whether the user placed the frame
 
     @classmethod
     def of_source(cls, source: SourceMask, like: Layer, **values: Any) -> Self:
-        """The object as it was read, with the model and the class of `like`."""
+        """Return the object as it was read from `source`, with the settings of `like`."""
         canvas = source.pixels.size
         frame = frame_of_box(source.pixels.box) if source.pixels else Frame(0, 0, *canvas[::-1])
         return cls(
@@ -107,7 +109,7 @@ class MaskObject(Layer):
         return replace(self, shape=Raster.of(other.labels))
 
     def cleared(self) -> Self:
-        """An object from a file also goes back to how it came."""
+        """Remove the paint, sticks and marks. An object from a file regains its original shape."""
         fresh = self.of_source(self.source, self)
         layer = replace(
             self, paint=fresh.paint, freed=fresh.freed, covered=fresh.covered, figure=Figure()
@@ -115,7 +117,7 @@ class MaskObject(Layer):
         return layer if self.source.is_new else replace(layer, shape=fresh.shape, box=None)
 
     def area_to_redraw(self, around: Surroundings) -> Raster:
-        """What was freed or is hidden, since the rest of a mask is data, and not a guess."""
+        """Return the freed and hidden pixels. The rest of a mask is data, so Shuffle keeps it."""
         area = Raster.of(self.freed.array | self.hidden_area(around.in_front).array)
         if not area:
             raise ShapeBMError("select or free the part of the mask to redraw first")
@@ -124,7 +126,7 @@ class MaskObject(Layer):
     def successor(self, others: Sequence[Layer]) -> Self:
         taken = np.zeros(self.canvas, np.uint8)
         for other in masks_among(others):
-            if other.source.original.max() == OTHER:  # a pixel has one label in such a file
+            if other.source.original.max() == OTHER:  # in such a file, objects cannot overlap
                 taken[other.shape.array != 0] = OTHER
         source = replace(self.source, original=taken, title="", label="", labels=None, hidden=None)
         return self.of_source(
@@ -136,7 +138,10 @@ class MaskObject(Layer):
         )
 
     def freeing(self, area: Raster) -> tuple[Self, Raster]:
-        """Freed areas that touch are filled as one, so that a hole can take several strokes."""
+        """Free `area`.
+
+        Touching freed areas are redrawn together, so a hole may take many strokes.
+        """
         layer, _ = super().freeing(area)
         freed = Raster.of(self.freed.array | np.sign(area.array))
         return replace(layer, freed=freed), connected_area(freed, area)
@@ -146,12 +151,12 @@ class MaskObject(Layer):
         return replace(super().painted(stroke), freed=freed)
 
     def request(self, **values: Any) -> Request:
-        # An object that was found in a box has its frame from there.
+        # An object that was found in a box keeps the frame that it got then.
         is_placed = self.frame_is_chosen or (self.box is not None and "region" in values)
         return super().request(**{"frame_is_chosen": is_placed, **values})
 
     def redraw(self, around: Surroundings, **values: Any) -> Redraw:
-        """The photo decides what it shows, and the model the rest."""
+        """Return a redraw from the photo where the object is visible, and else from the model."""
         request, photo = self.request(**values), self.photo_in(around)
         if photo is None or not request.reach or self.shape_weight == 1:
             return Redraw(request)
@@ -163,7 +168,7 @@ class MaskObject(Layer):
         return PhotoCut(request, photo, self.shape, hidden, None, self.shape_weight)
 
     def completion(self, around: Surroundings, region: Raster) -> Redraw | None:
-        """How to fill a hidden `region`. None if the present pixels are the better guess."""
+        """Return the redraw that fills a hidden `region`, or None to keep the current pixels."""
         if not (region and self.model and self.shape and self.shape_weight):
             return None
         request = self.request(region=region, start=Start.NOISE, is_hidden=True)
@@ -175,7 +180,10 @@ class MaskObject(Layer):
         return CoveredCut(request, photo, self.shape, hidden, self.box, self.shape_weight)
 
     def redraw_for_settings(self, around: Surroundings) -> Redraw | None:
-        """Find the object in its box again, or else fill again what was freed or covered."""
+        """Return the redraw after a change of settings, if any.
+
+        It segments the object's box again. Without a box, it refills the freed or covered area.
+        """
         if self.box and (photo := self.photo_in(around)):
             hidden, taken = self.covered, self.behind(around.in_front)
             if (taken.array[self.shape.box] & np.sign(self.shape.cropped)).any():
@@ -183,38 +191,52 @@ class MaskObject(Layer):
                 hidden = self.hidden_area(around.in_front)
             request = self.request(reach=WHOLE_SHAPE)
             return PhotoCut(
-                request, photo, self.shape, hidden, self.box, self.shape_weight, around.sam, taken
+                request,
+                photo,
+                self.shape,
+                hidden,
+                box=self.box,
+                shape_weight=self.shape_weight,
+                sam=around.sam,
+                taken=taken,
             )
         if area := self.freed or self.covered:
             return self.redraw(around, region=area, start=Start.NOISE)
         return None
 
     def claim(self, around: Surroundings, area: Raster) -> Redraw | None:
-        """How to let the photo decide an `area` that other objects have hidden until now."""
+        """Return the redraw that segments an `area` which other objects hid until now, if any."""
         if not (area and self.box and (photo := self.photo_in(around))):
             return None
         request = self.request(reach=WHOLE_SHAPE)
         return Claim(
-            request, photo, self.shape, self.covered, self.box, self.shape_weight, around.sam, area
+            request,
+            photo,
+            self.shape,
+            hidden=self.covered,
+            box=self.box,
+            shape_weight=self.shape_weight,
+            sam=around.sam,
+            taken=area,
         )
 
     def photo_in(self, around: Surroundings) -> ReferencePhoto | None:
-        """The document's photo, if that is the picture of this mask."""
+        """Return the document's photo if it has this mask's proportions, and otherwise None."""
         photo = around.photo
         return photo if photo and has_proportions(photo.rgb().size[::-1], self.canvas) else None
 
     def hiders(self, in_front: Sequence[Layer]) -> list["MaskObject"]:
-        """Those of the layers `in_front` that hide this one where they overlap it."""
+        """Return the layers among `in_front` that hide this object where they overlap it."""
         others = masks_among(in_front)
         return [each for each in others if each.source.title not in self.source.not_hidden_by]
 
     def hidden_area(self, in_front: Sequence[Layer]) -> Raster:
-        """Where the object cannot be seen: under its covers, and near it behind other objects."""
+        """Return the pixels that are covered, or that are near the object and behind another."""
         behind = self.behind(in_front)
         return Raster.of(self.covered.array | behind.array) if behind else self.covered
 
     def behind(self, in_front: Sequence[Layer]) -> Raster:
-        """The pixels near the object of those layers `in_front` that hide it."""
+        """Return the pixels near this object that the layers `in_front` hide."""
         if not (self.shape or self.box):
             return Raster(self.canvas)
         corners = self.box.corners if self.box else self.corners
@@ -239,29 +261,35 @@ def masks_among(layers: Sequence[Layer]) -> list[MaskObject]:
 
 
 def needed_mask(layer: Layer) -> MaskObject:
-    """`layer`, for an edit that only a mask allows."""
+    """Return `layer` if it is a mask object, and otherwise raise ShapeBMError."""
     if not isinstance(layer, MaskObject):
         raise ShapeBMError("this is for masks; open a photo or a mask first")
     return layer
 
 
 def in_order_of_depth(objects: Sequence[MaskObject]) -> list[MaskObject]:
-    """The objects of a file from back to front, which need not be the order of its records."""
+    """Sort a file's objects from back to front, which may differ from their order in the file."""
     behind = {
         one: {other for other in objects if _hides(one, other) and not _hides(other, one)}
         for one in objects
     }
-    rest, result = list(objects), []
-    while rest:
-        result.append(next((each for each in rest if behind[each].isdisjoint(rest)), rest[0]))
-        rest.remove(result[-1])
-    return result
+    remaining = list(objects)
+    ordered = []
+    while remaining:
+        # If objects hide each other in a cycle, none is at the back, so the first is taken.
+        at_back = (each for each in remaining if behind[each].isdisjoint(remaining))
+        backmost = next(at_back, remaining[0])
+        ordered.append(backmost)
+        remaining.remove(backmost)
+    return ordered
 
 
-def with_overlaps_explained(objects: Sequence[MaskObject]) -> list[MaskObject]:
-    """Let a later object hide an earlier one only if their file marks the overlap as hidden.
+def with_occlusions_assigned(objects: Sequence[MaskObject]) -> list[MaskObject]:
+    """Decide which later objects hide each object, from the hidden parts in their file.
 
-    That part then follows the later object when it is edited, reordered or deleted.
+    A later object hides an earlier one only if the file marks their overlap as hidden. That overlap
+    is removed from `covered`, so that it follows the later object when that is edited, reordered or
+    deleted.
     """
     result = []
     for number, layer in enumerate(objects):
@@ -277,7 +305,7 @@ def with_overlaps_explained(objects: Sequence[MaskObject]) -> list[MaskObject]:
 
 
 def _hides(front: MaskObject, back: MaskObject) -> bool:
-    """Whether the two overlap in their file, and it marks all of that as hidden of `back`."""
+    """Return whether the objects overlap, and their file marks the overlap as hidden in `back`."""
     hidden = back.source.hidden
     if hidden is None or not (overlap := _overlap(back, front)).any():
         return False
@@ -285,7 +313,10 @@ def _hides(front: MaskObject, back: MaskObject) -> bool:
 
 
 def _overlap(one: MaskObject, other: MaskObject) -> Flags:
-    """The pixels in the box of `one` that both have in their file; empty if they are far apart."""
+    """Return the pixels that both objects have in their file, within the bounding box of `one`.
+
+    The array is empty if their bounding boxes do not overlap.
+    """
     box = one.source.pixels.box
     if not _boxes_overlap(box, other.source.pixels.box):
         return np.zeros(0, bool)
@@ -293,7 +324,7 @@ def _overlap(one: MaskObject, other: MaskObject) -> Flags:
 
 
 def connected_area(area: Raster, seed: Raster) -> Raster:
-    """The connected pieces of `area` that overlap `seed`."""
+    """Return the connected pieces of `area` that overlap `seed`."""
     pixels = np.zeros(area.size, bool)
     pixels[area.box] = pieces_touching(area.cropped != 0, seed.array[area.box] != 0)
     return Raster.of(pixels)

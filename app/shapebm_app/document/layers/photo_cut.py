@@ -1,4 +1,4 @@
-"""Redrawing a mask from its photo: all of it from a box, or only in a region or near a stroke."""
+"""Redraw a mask by segmenting its photo: in a box, in a region, or near a stroke."""
 
 from dataclasses import dataclass, replace
 
@@ -18,15 +18,15 @@ from shapebm_app.document.photo import ReferencePhoto
 
 @dataclass(frozen=True)
 class PhotoCut(Redraw):
-    """Asks the photo for the whole object in `box`, or else for the request's region."""
+    """Segments the photo: the request's region, or if it has none the whole object in `box`."""
 
     photo: ReferencePhoto
     labels: Raster  # the present mask
-    hidden: Raster  # where the photo says nothing of this object
+    hidden: Raster  # where the object cannot be seen in the photo
     box: Frame | None
     shape_weight: float
     sam: segmenter.Proposer | None = None
-    taken: Raster | None = None  # the pixels of objects in front, which it keeps out of
+    taken: Raster | None = None  # the pixels of objects in front, which the new mask excludes
 
     title = "Reading the photo"
     streams = False
@@ -80,7 +80,7 @@ class PhotoCut(Redraw):
         return Answer(Proposal(None, frame), values=values)
 
     def _cut_region(self, solver: Solver, region: Flags) -> Answer:
-        """Decide a freed region by its colours. If they tell nothing, the model fills it."""
+        """Segment a freed region by its colours. If they are uninformative, use the model."""
         before = self.labels.array
         held = labels_to_paint(before, parts=int(before.max()))
         clamps = np.where(region, self.request.paint.array, held)
@@ -97,9 +97,10 @@ class PhotoCut(Redraw):
 
 @dataclass(frozen=True)
 class CoveredCut(PhotoCut):
-    """Completes a covered region, if the cover shows the object to be like the model's shapes.
+    """Completes a covered region, if the object resembles the model's shapes once it is covered.
 
-    Before it was covered, what hides the object may have been taken for a part of it.
+    The photo is segmented again first, because whatever hides the object may have been mistaken for
+    part of it.
     """
 
     def answer(self, solver: Solver) -> Answer:
@@ -113,7 +114,7 @@ class CoveredCut(PhotoCut):
 
 @dataclass(frozen=True)
 class Claim(PhotoCut):
-    """Decides the `taken` pixels of an object that has come to the front. The rest stays."""
+    """Segments only the `taken` pixels of an object that has been moved to the front."""
 
     def answer(self, solver: Solver) -> Answer:
         assert self.taken
@@ -123,18 +124,16 @@ class Claim(PhotoCut):
         found[cutout.region] = cutout.labels
         is_open = (self.taken.array != 0) & (self.hidden.array == 0)
         after = np.where(is_open, found, before)
-        inside = (
-            pieces_touching(after != 0, (before != 0) & ~is_open)
-            if before[~is_open].any()
-            else after != 0
-        )
+        inside = after != 0
+        if before[~is_open].any():  # keep only the pieces that touch the unchanged part
+            inside = pieces_touching(inside, (before != 0) & ~is_open)
         patch = patch_between(before, inside, after if found.max() > 1 else None)
         return Answer(Proposal(patch, self.request.frame))
 
 
 @dataclass(frozen=True)
 class PhotoCorrection(Redraw):
-    """Asks the photo how the mask should follow a stroke, within its reach."""
+    """Corrects the mask near a stroke, within the stroke's reach, using the photo."""
 
     photo: ReferencePhoto
     labels: Raster

@@ -1,4 +1,4 @@
-"""The part of an edit that takes time, and so runs in the background."""
+"""Redraws: the slow part of an edit, which runs in the background."""
 
 import threading
 from collections.abc import Iterator, Mapping
@@ -23,7 +23,7 @@ from shapebm.segmentation import segmenter
 
 
 class Solver:
-    """The samplers and networks of one model. They serve one thread at a time: hold `lock`."""
+    """The samplers and networks of one model. They are not thread-safe, so hold `lock`."""
 
     def __init__(self, model: Model | None, backend: Backend | None = None) -> None:
         self.model, self.lock = model, threading.RLock()
@@ -35,7 +35,7 @@ class Solver:
         return segmenter.Segmenter(self.model, self._backend)
 
     def propose(self, request: Request) -> Proposal:
-        """Without a model, paint is all that can be done."""
+        """Return the model's proposal for `request`. Without a model, only apply the paint."""
         if self._proposer is None:
             return Proposal(plain_paint(request), request.frame)
         with self.lock:
@@ -44,7 +44,7 @@ class Solver:
     def alternatives(
         self, request: Request, chosen: Proposal, likeness: Likeness
     ) -> Iterator[Proposal]:
-        """Other answers to `request`, each worked out when it is asked for."""
+        """Yield other proposals for `request`. Each is computed only when it is needed."""
         if self._proposer is None:
             return
         proposals = self._proposer.alternatives(request, chosen, likeness)
@@ -60,46 +60,47 @@ class Answer(NamedTuple):
     """The result of a `Redraw`."""
 
     proposal: Proposal
-    request: Request | None = None  # if the model has alternatives to offer for it
-    values: Mapping[str, Any] = MappingProxyType({})  # for other fields of the layer
+    request: Request | None = None  # set if the model can offer alternatives for this request
+    values: Mapping[str, Any] = MappingProxyType({})  # new values for fields of the layer
 
 
 @dataclass(frozen=True)
 class Redraw:
-    """Asks the model for a region of the shape. Subclasses get it from elsewhere."""
+    """Redraws a region of the shape with the model. Subclasses compute the shape in other ways."""
 
     request: Request
 
     title: ClassVar[str] = "Drawing the shape"
     streams: ClassVar[bool] = True
-    """Whether the live chain shows it while the pointer is down."""
+    """Whether the live chain previews this redraw while the pointer is down."""
 
     def answer(self, solver: Solver) -> Answer:
         request = self.request
         proposal = solver.propose(request)
-        if request.start is Start.DETAILS and request.seen:  # a chain's shape is one among many
+        # The shape came from a chain, so its alternatives should be new samples.
+        if request.start is Start.DETAILS and request.seen:
             request = replace(request, start=Start.NOISE, seen=None)
         return Answer(proposal, request)
 
     def sketch(self) -> Silhouette | None:
-        """A likeness of the result that can be had at once, if there is one."""
+        """Return an instant approximation of the result, or None if there is none."""
         return None
 
     def hurried(self) -> "Redraw | None":
-        """A rougher form to show during a stroke, if it does not stream."""
+        """Return a faster, rougher redraw for previews during a stroke, if `streams` is false."""
         return None
 
 
 @dataclass(frozen=True)
 class WholePose(Redraw):
-    """Asks the model for a whole new shape, around sticks that have been posed."""
+    """Draws a whole new shape with the model, around sticks that have been posed."""
 
 
 @dataclass(frozen=True)
 class SketchRedraw(Redraw):
-    """Asks the model for a whole new shape, from a sketch that is being drawn."""
+    """Draws a whole new shape with the model, from a sketch that is being drawn."""
 
-    subject: str | None  # as the reader has it; None if it is to guess
+    subject: str | None  # the sketch reader's name for the subject, or None to let the reader guess
 
     streams = False
 
@@ -115,9 +116,9 @@ class _SketchPreview(SketchRedraw):
 
 @dataclass(frozen=True)
 class Repose(Redraw):
-    """Gives the shape the pose of `rig`."""
+    """Bends the shape to the pose of `rig`."""
 
-    shape: Silhouette  # the stored one
+    shape: Silhouette  # the layer's stored shape
     rig: Rig
     parts: tuple[Part, ...]
 
@@ -131,7 +132,8 @@ class Repose(Redraw):
         frame = replace(self.request.frame, mirrored=rig.mirrored)
         if solver.model:
             frame = rig.seen_by(solver.model).frame
-        if rig.pose.roles:  # then the rig says how the creature faces, and not how the model does
+        # With roles, `rig.mirrored` is the way that the creature faces, not the model's mirroring.
+        if rig.pose.roles:
             frame = replace(frame, mirrored=self.request.frame.mirrored)
         rig = replace(rig, is_stale=False, stored_pose=None)
         values = {"shape": shape, "rig": rig, "is_draft": False}

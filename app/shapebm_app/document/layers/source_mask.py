@@ -1,4 +1,4 @@
-"""What a mask object knows of the file that it came from, or is to be added to."""
+"""The record of the file that a mask object was read from, or will be added to."""
 
 from collections.abc import Sized
 from dataclasses import dataclass
@@ -20,17 +20,18 @@ class SourceMask:
     original: Labels  # the size of the canvas: 0, 1 for the object, or OTHER
     path: str = ""  # empty if it was pasted
     title: str = ""  # of the object in that file; empty for a new one
-    is_inverted: bool | None = None  # None leaves that to the reader's guess
-    neighbours: tuple[str, ...] = ()  # the titles of all objects in its picture, its own too
-    labels: Labels | None = None  # if it is a map of the model's parts
-    content: bytes | None = None  # its file as it was read, in case that moves or changes
-    opened: tuple[str, ...] = ()  # the neighbours that became layers; any without one is deleted
-    picture: str = ""  # within the file
-    label: str = ""  # of the object, as the file has it
-    hidden: Flags | None = None  # the part of it that the file marks as covered
+    is_inverted: bool | None = None  # None lets the reader guess
+    neighbours: tuple[str, ...] = ()  # the titles of all objects in its picture, including this one
+    labels: Labels | None = None  # the object's part labels, if the file has any
+    content: bytes | None = None  # a copy of the file, in case the file is moved or changed
+    # The neighbours that were opened as layers. If one has no layer now, the user deleted it.
+    opened: tuple[str, ...] = ()
+    picture: str = ""  # the picture's name within the file
+    label: str = ""  # the object's class in the file
+    hidden: Flags | None = None  # the pixels that the file marks as hidden
     is_photo: bool = False  # whether `path` is a photo, which has no masks yet
     not_hidden_by: tuple[str, ...] = ()
-    """The titles of later objects that overlap this one in the file, and yet do not cover it."""
+    """The titles of later objects in the file that overlap this object without hiding it."""
 
     @property
     def is_new(self) -> bool:
@@ -44,7 +45,7 @@ class SourceMask:
         return Raster.of(self.original == 1 if self.labels is None else self.labels)
 
     def is_map_of(self, parts: Sized) -> bool:
-        """Whether it is a map of `parts`. To a model of fewer, a map is one silhouette."""
+        """Return whether the object's labels fit `parts`. If not, it is used as one silhouette."""
         return self.labels is not None and self._highest_label <= len(parts)
 
     @cached_property

@@ -1,1 +1,1 @@
-"""Mask files: opening one as a document, saving it, and going through a folder of them."""
+"""Mask files: opening one as a document, saving it, and reviewing a folder of them."""

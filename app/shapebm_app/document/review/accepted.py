@@ -1,4 +1,4 @@
-"""Reading back what a review has accepted of a picture."""
+"""Read back the result that a review has accepted for a picture."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +17,7 @@ from shapebm_app.document.review.saving import file_as_read
 
 
 def open_result(result: Path, source: Path, invert: bool | None = None) -> EditableFile:
-    """A result as if it lay at its source's place, where a YOLO file finds its photo."""
+    """Open `result` as if it were at the path `source`, so that a YOLO file finds its photo."""
     with refuse_damage(result.suffix):
         content = result.read_bytes()
     place = source.with_suffix(result.suffix)
@@ -25,7 +25,10 @@ def open_result(result: Path, source: Path, invert: bool | None = None) -> Edita
 
 
 def picture_digest(copy: EditableFile | None, mask: SourceMask) -> str | None:
-    """Of the mask's picture in `copy`; None without one, or if it is there as in the source."""
+    """Return a digest of the masks and labels that the result `copy` has for the mask's picture.
+
+    Returns None if there is no result, or if the picture is unchanged from the source file.
+    """
 
     def digest(file: EditableFile) -> str:
         items = items_by_picture(file).get(mask.picture, [])
@@ -41,7 +44,11 @@ def picture_digest(copy: EditableFile | None, mask: SourceMask) -> str | None:
 
 
 def as_accepted(document: Document, copy: EditableFile) -> Document:
-    """`document` with the objects that `copy` has, as edits if they are still the same objects."""
+    """Return `document` with the accepted objects of the result `copy`.
+
+    If they are still the same objects, they become edits of the document's layers, which keep their
+    sources. Otherwise they replace the layers.
+    """
     layer = needed_mask(document.layer)
     source = layer.source
     if not (items := items_by_picture(copy).get(source.picture)):
@@ -66,11 +73,16 @@ def as_accepted(document: Document, copy: EditableFile) -> Document:
 
 
 def _same_objects(accepted: Document, document: Document) -> dict[str, MaskObject]:
-    """The object of `document` for each title in `accepted`; none unless their classes agree."""
+    """Map each title in `accepted` to the matching object of `document`.
+
+    The map is empty unless both have the same classes and sizes, in the same order.
+    """
     new, old = (
         sorted(version.objects, key=lambda each: each.source.opened.index(each.source.title))
         for version in (accepted, document)
     )
-    if [(e.source.label, e.canvas) for e in new] != [(e.source.label, e.canvas) for e in old]:
+    if [(each.source.label, each.canvas) for each in new] != [
+        (each.source.label, each.canvas) for each in old
+    ]:
         return {}
     return {now.source.title: was for now, was in zip(new, old, strict=True)}

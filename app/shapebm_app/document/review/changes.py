@@ -1,4 +1,4 @@
-"""Making one picture of a mask file like the objects of a document."""
+"""Apply the edits of a document's objects to one picture of a mask file."""
 
 from collections.abc import Iterable, Sequence
 
@@ -26,10 +26,10 @@ def apply_changes(
     deleted: Iterable[Flags] = (),
     is_own: bool = False,
 ) -> EditableFile:
-    """Change `file`, and return it or the file that has taken its place.
+    """Apply the changes of `objects` to `file`. Return it, or the reopened file that replaces it.
 
-    deleted: the shapes, as they were read, of the objects whose layers are gone.
-    is_own: whether the picture is as these layers last wrote it, and may be made just like them.
+    deleted: the original shapes of the objects whose layers were deleted.
+    is_own: whether these layers wrote the picture, so that it may be made to match them exactly.
     """
     mask = objects[0].mask
     picture = FilePicture(file, mask)
@@ -41,10 +41,12 @@ def apply_changes(
     places = picture.match(kept, is_own)
     unopened = set(mask.neighbours) - set(mask.opened)
     holds_all = mask.is_photo or all(title.endswith(WHOLE_SHAPE) for title in unopened)
-    for item in picture.separate() if is_own and holds_all else ():
-        if item not in places and not (kept and not file.items[item].label):
-            picture.remove(item)
-    # Where a pixel has one label, those that one object gives up may go to another.
+    if is_own and holds_all:  # items that match no layer have been deleted since the last save
+        for item in picture.separate():
+            if item not in places and (file.items[item].label or not kept):
+                picture.remove(item)
+    # In a label map, objects cannot overlap. Shrink them all first, so that pixels that one object
+    # loses are available to another.
     for each, place in zip(kept, places, strict=True):
         if place is not None and len(kept) > 1 and not file.has_objects:
             picture.change(place, each, only_shrinks=True)
@@ -58,7 +60,11 @@ def apply_changes(
 
 
 class FilePicture:
-    """One picture of a file under change. Its items keep their numbers meanwhile."""
+    """One picture of a mask file that is being changed.
+
+    Items are identified by the numbers that they had at the start, even if changes renumber them in
+    the file.
+    """
 
     def __init__(self, file: EditableFile, mask: SourceMask) -> None:
         self.file, self._mask, self._items = file, mask, list(file.items)
@@ -71,32 +77,39 @@ class FilePicture:
         self._is_stale = False
 
     def separate(self) -> list[int]:
+        """Return the remaining items that are separate objects."""
         return [item for item in self._separate if item in self._shapes]
 
-    def find(self, shape: Flags, but: Sequence[int | None] = ()) -> int | None:
-        among = (n for n in [*self.separate(), *self._shapes] if n not in but)
+    def find(self, shape: Flags, excluded: Sequence[int | None] = ()) -> int | None:
+        """Return an item with exactly this `shape`, preferably a separate object, or None."""
+        among = (n for n in [*self.separate(), *self._shapes] if n not in excluded)
         return next((n for n in among if np.array_equal(self._shapes[n], shape)), None)
 
     def match(self, objects: Sequence[FinishedObject], is_own: bool) -> list[int | None]:
-        """The item of each object, or None for a new one. Titles shift, so shapes decide."""
+        """Return the item of each object, or None for an object that must be added.
+
+        Objects are matched by shape, because titles change when a file is edited.
+        """
         places: list[int | None] = [None] * len(objects)
         for row, each in enumerate(objects):
             if not each.mask.is_new:
-                titled = [n for n in self._shapes if self._items[n].title != each.mask.title]
-                places[row] = self.find(each.mask.original == 1, [*places, *titled])
+                other_titles = [n for n in self._shapes if self._items[n].title != each.mask.title]
+                places[row] = self.find(each.mask.original == 1, [*places, *other_titles])
         for row, each in enumerate(objects):
             if places[row] is None and not each.mask.is_new:
                 places[row] = self.find(each.mask.original == 1, places)
         for row, each in enumerate(objects):
             if places[row] is None and is_own:
-                places[row] = self._most_like(each, places)
+                places[row] = self._most_similar_item(each, places)
             elif places[row] is None and not (each.mask.is_new or each.mask.is_photo):
-                places[row] = self._titled(each.mask)
+                places[row] = self._item_with_title(each.mask)
         return places
 
     def change(self, item: int, each: FinishedObject, only_shrinks: bool = False) -> None:
+        """Give `item` the pixels, parts and label of `each`, or only remove the pixels it lost."""
         layer, before, shape = each.layer, self._shapes[item], each.labels != 0
-        shape = shape & before if only_shrinks and (shape & before).any() else shape
+        if only_shrinks and (shape & before).any():
+            shape = shape & before
         edited = before != shape
         if not each.mask.is_new:
             edited |= (layer.freed.array != 0) | (shape != (each.mask.original == 1))
@@ -106,33 +119,34 @@ class FilePicture:
         elif parts and self.file.keeps_parts:
             self.file.change_parts(item, parts, each.labels, edited | shape)
         elif (before != shape).any():
-            now = self._now(item)
-            taken = self.file.taken_pixels(now)
-            self.file.change(now, shape, edited)
-            self._note(item, shape if taken is None else shape & ~taken)
+            number = self._current_number(item)
+            taken = self.file.taken_pixels(number)
+            self.file.change(number, shape, edited)
+            self._record_shape(item, shape if taken is None else shape & ~taken)
         if only_shrinks:
             return
         label = self._items[item].label
-        has_label = bool(label) or self.file.has_objects  # a whole mask has no place for one
+        has_label = bool(label) or self.file.has_objects  # a plain binary mask cannot store a label
         if has_label and layer.name not in ("", label) and self.file.holds_label(layer.name):
-            now = self._now(item)
-            self.file.relabel(now, layer.name)
-            self._note(item, self._shapes[item])
+            number = self._current_number(item)
+            self.file.relabel(number, layer.name)
+            self._record_shape(item, self._shapes[item])
         self.file.set_visible(item, shape, shape if each.visible is None else each.visible)
 
     def add(self, each: FinishedObject) -> None:
-        self._refresh()
+        self._reopen_if_stale()
         label = each.layer.name or USUAL_LABEL
         self.file.add(self._name, label, each.labels, each.visible, each.parts)
         self._is_stale = not self.file.has_objects
 
     def remove(self, item: int | None) -> None:
         if item is not None:
-            now = self._now(item)
-            self.file.remove(now)
-            self._note(item, None)
+            number = self._current_number(item)
+            self.file.remove(number)
+            self._record_shape(item, None)
 
-    def _most_like(self, each: FinishedObject, taken: list[int | None]) -> int | None:
+    def _most_similar_item(self, each: FinishedObject, taken: list[int | None]) -> int | None:
+        """Return the item not in `taken` with the highest IoU with `each`, if any overlaps it."""
         is_whole = not each.mask.is_new and len(each.mask.opened) == 1 and not each.layer.name
         among = list(self._shapes)[:1] if is_whole else self.separate()
         shape, among = each.labels != 0, [n for n in among if n not in taken]
@@ -143,22 +157,22 @@ class FilePicture:
         best = max(among, key=likeness.__getitem__, default=None)
         return best if best is not None and (likeness[best] or is_whole) else None
 
-    def _titled(self, mask: SourceMask) -> int:
+    def _item_with_title(self, mask: SourceMask) -> int:
         item = item_titled(self.file, mask.title)
         if item not in self._shapes or self._shapes[item].shape != mask.original.shape:
             raise ShapeBMError(f"{self.file.path} has changed, and no longer holds {mask.title}")
         return item
 
-    def _note(self, item: int, shape: Flags | None) -> None:
+    def _record_shape(self, item: int, shape: Flags | None) -> None:
         self._is_stale = not self.file.has_objects
         if shape is None:
             del self._shapes[item]
         else:
             self._shapes[item] = shape
 
-    def _now(self, item: int) -> int:
-        """The item's number in `file`, whose labels a change of its pixels may have shifted."""
-        self._refresh()
+    def _current_number(self, item: int) -> int:
+        """Return the item's current number in `file`, since changing pixels may renumber items."""
+        self._reopen_if_stale()
         if self.file.items == self._items:
             return item
         shapes = ((n, read_item_shape(self.file, n)) for n in range(len(self.file.items))[::-1])
@@ -167,7 +181,8 @@ class FilePicture:
                 return number
         raise ShapeBMError(f"after these changes, {self.file.path.name} would read differently")
 
-    def _refresh(self) -> None:
+    def _reopen_if_stale(self) -> None:
+        """Reopen a changed label map from its content, since its items follow from its pixels."""
         if self._is_stale:
             path, self._is_stale = self.file.path.with_suffix(self.file.suffix), False
             self.file = open_editable(path, self._mask.is_inverted, content=self.file.content())

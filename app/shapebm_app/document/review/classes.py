@@ -1,4 +1,4 @@
-"""The classes that objects may have, each with a colour and a model of its shapes."""
+"""The classes of objects in a review, each with a colour and a shape model."""
 
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -19,12 +19,12 @@ class ObjectClass:
 
 
 class ClassList:
-    """The classes in the order in which they came, which gives them their keys and their ids."""
+    """The classes in the order in which they were added, which sets their shortcuts and ids."""
 
     def __init__(self, classes: Iterable[ObjectClass] = ()) -> None:
         self._classes = list(classes)
         self.unnamed_model = ""
-        """The model of objects that have no class; empty for the default."""
+        """The model for objects that have no class. If empty, the default model is used."""
 
     def __iter__(self) -> Iterator[ObjectClass]:
         return iter(self._classes)
@@ -37,15 +37,16 @@ class ClassList:
         return next((each for each in self if each.name == name), None)
 
     def meant_by(self, typed: str) -> ObjectClass | None:
-        """The class whose name differs from `typed` at most in case and spacing."""
+        """Return the class whose name equals `typed`, ignoring case and spacing, or None."""
         alike = (each for each in self if _folded(each.name) == _folded(typed))
         return self.named(typed) or next(alike, None)
 
     def nearest(self, typed: str) -> str | None:
-        """The name of which `typed` may be the beginning, or else a slip."""
+        """Return a class name that starts with `typed`, or else a similarly spelled one."""
         names, typed = {_folded(name): name for name in self.names}, _folded(typed)
-        begun = [name for name in names if name.startswith(typed)]
-        return next(map(names.get, begun or get_close_matches(typed, names, n=1)), None)
+        matches = [name for name in names if name.startswith(typed)]
+        matches = matches or get_close_matches(typed, names, n=1)
+        return names[matches[0]] if matches else None
 
     def add(self, name: str) -> ObjectClass:
         if known := self.named(name):
@@ -57,7 +58,7 @@ class ClassList:
         return self._classes[-1]
 
     def add_all(self, names: Iterable[str]) -> None:
-        """Add those that files have, less the names of objects without a class."""
+        """Add a class for each of `names`, except for the names that mean "no class"."""
         for name in filter(is_class_name, names):
             self.add(name)
 
@@ -65,7 +66,7 @@ class ClassList:
         self._classes = [each for each in self if each.name != name]
 
     def rename(self, old: str, new: str) -> None:
-        """If there is a class `new` already, the old one merges into it."""
+        """Rename the class `old`, or merge it into `new` if that class already exists."""
         if self.named(new):
             self.remove(old)
         elif renamed := self.named(old):

@@ -1,4 +1,4 @@
-"""Exporting a review, a picture's objects or any mask files as one data set."""
+"""Export a review, a document's objects, or mask files as one data set."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -36,9 +36,12 @@ class Outcome(NamedTuple):
 def export_sources(
     sources: Sources, target: Target, may_replace: bool = False, progress: Progress = no_progress
 ) -> Outcome:
-    """may_replace: whether the user has agreed after a `ForeignFilesError`."""
+    """Write `sources` as one data set.
+
+    Set `may_replace` once the user has agreed to replace the files of a `ForeignFilesError`.
+    """
     inputs: list[Path] = [*sources.paths]
-    # An earlier export may lie among the sources, and must not be read as more of them.
+    # An earlier export may lie among the sources, and must not be read as a source.
     is_apart = not any(map(target.holds, sources.paths))
 
     def substitute(file: SourceFile) -> SourceFile | None:
@@ -46,7 +49,8 @@ def export_sources(
             return None
         if file.path and is_apart and target.has_written(file.path):
             return None
-        inputs.extend([file.path] if file.path else [])
+        if file.path:
+            inputs.append(file.path)
         return sources.substitute(file)
 
     with gathered(replace(sources, substitute=substitute), progress) as (data, report):
@@ -55,15 +59,16 @@ def export_sources(
 
 
 def with_reviews(sources: Sources) -> tuple[Sources, list[str]]:
-    """`sources` with what reviews know of them, and any remarks.
+    """Return `sources` with the class order of their reviews, and remarks on unfinished work.
 
-    A folder of photos that has been annotated stands for its results.
+    A folder of photos that has been annotated is replaced by its folder of results.
     """
     paths, names, remarks = [], list[str](), list[str]()
     for path in sources.paths:
         if path.is_dir() and (results := path.resolve()).name:
             results = usual_output(results, of_photos=True)
-            path = results if (results / PROGRESS_FILE).exists() else path
+            if (results / PROGRESS_FILE).exists():
+                path = results
         paths.append(path)
         if stored := read_progress(path):
             names += [each.name for each in stored.classes]
@@ -74,7 +79,7 @@ def with_reviews(sources: Sources) -> tuple[Sources, list[str]]:
 def export_review(
     review: Review, target: Target, may_replace: bool = False, progress: Progress = no_progress
 ) -> Outcome:
-    """The accepted photos; or of a review of masks every picture, with its accepted repairs."""
+    """Export a review's accepted photos, or all its masks with their accepted repairs."""
     results = review.results()
     if review.of_photos and not results:
         raise ShapeBMError("no photo has been accepted yet")
@@ -84,7 +89,7 @@ def export_review(
             return None
         if not (file.path and (result := results.get(str(file.relative)))):
             return file
-        # At the source's place, from where its photo is found.
+        # Read the result as if it were at the source's path, so that its photo is found.
         place = file.path.with_suffix(result.suffix)
         copy = SourceFile.in_memory(place, SourceFile.on_disk(result).read())
         return replace(copy, relative=file.relative.with_suffix(result.suffix))
@@ -104,7 +109,7 @@ def export_document(
     target: Target,
     may_replace: bool = False,
 ) -> Outcome:
-    """The objects of one picture, as they are on show. photos: a folder that the user named."""
+    """Export the current objects of one picture. `photos` is a folder to search for its photo."""
     objects = [each for each in finished_objects(document) if each.layer.shape]
     if not objects:
         raise ShapeBMError("there is no object yet")
@@ -120,7 +125,8 @@ def export_document(
     if photo is None and document.photo and document.has_photo_of_objects:
         photo = replace(SourceFile.in_memory(Path(path), document.photo.jpeg), path=None)
     instances = [
-        Instance.of(e.layer.name or USUAL_LABEL, e.labels != 0, e.visible) for e in objects
+        Instance.of(each.layer.name or USUAL_LABEL, each.labels != 0, each.visible)
+        for each in objects
     ]
     data = DataSet([Scene(path, size, photo, instances=instances)])
     for name in class_order:

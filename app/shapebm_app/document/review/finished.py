@@ -1,4 +1,4 @@
-"""An object's layer, together with what hides it in the present order of the layers."""
+"""An object that is ready to save: its layer, and the part that is hidden."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ class FinishedObject(NamedTuple):
     """An object as it is to be saved."""
 
     layer: MaskObject
-    hidden: Raster  # the part of it that its covers and the layers in front hide
+    hidden: Raster  # the pixels of the object that its covers and the layers in front hide
 
     @property
     def mask(self) -> SourceMask:
@@ -25,11 +25,12 @@ class FinishedObject(NamedTuple):
 
     @property
     def parts(self) -> tuple[Part, ...]:
-        """Those whose numbers `labels` holds; none for a silhouette."""
+        """The parts that `labels` refers to, or none if the object is a plain silhouette."""
         return self.layer.parts if self.layer.has_model_parts else ()
 
     @property
     def is_as_read(self) -> bool:
+        """Whether the object is unchanged since it was read from its file."""
         layer, source = self.layer, self.mask
         hidden = Raster(layer.canvas) if source.hidden is None else Raster.of(source.hidden)
         is_same = layer.shape == source.pixels and self.hidden == hidden
@@ -37,5 +38,5 @@ class FinishedObject(NamedTuple):
 
     @property
     def visible(self) -> Flags | None:
-        """None if all of it is."""
+        """The visible pixels of the object, or None if nothing hides it."""
         return (self.labels != 0) & (self.hidden.array == 0) if self.hidden else None

@@ -1,4 +1,4 @@
-"""From a mask in a file, or from a photo that has none yet, to a document."""
+"""Open a mask file, or a photo that has no masks yet, as a document."""
 
 from contextlib import suppress
 from itertools import cycle
@@ -28,7 +28,7 @@ from shapebm_app.document.layers.mask_object import (
     USUAL_LABEL,
     MaskObject,
     in_order_of_depth,
-    with_overlaps_explained,
+    with_occlusions_assigned,
 )
 from shapebm_app.document.layers.source_mask import OTHER, SourceMask
 from shapebm_app.document.photo import ReferencePhoto
@@ -43,9 +43,9 @@ def picture_document(
     invert: bool | None = None,
     photos: Path | None = None,
 ) -> Document:
-    """The first picture of a mask file, or a photo to find objects in, with the model of `like`.
+    """Open a photo, or the first picture of a mask file, with the model of `like`.
 
-    A picture that could be either is taken for a mask.
+    A picture that could be either is treated as a mask.
     """
     if invert is None and picture_kind(path) is PictureKind.PHOTO:
         return photo_document(path, like)
@@ -54,9 +54,9 @@ def picture_document(
     except PhotographError:
         return photo_document(path, like)
     item = item_titled(file, title)
-    return mask_document(
-        file, main_item(file, like) if item is None else item, like, invert, photos
-    )
+    if item is None:
+        item = main_item(file, like)
+    return mask_document(file, item, like, invert, photos)
 
 
 def mask_document(
@@ -66,19 +66,22 @@ def mask_document(
     invert: bool | None = None,
     photos: Path | None = None,
 ) -> Document:
-    """A layer for each object in the picture of `item`, which is the active one.
+    """Return a document with a layer for each object in the picture that contains `item`.
 
-    photos: a folder in which to look for its photo first.
+    The layer of `item` is active. `photos` is a folder to search first for the picture's photo.
     """
     picture, size = file.items[item].picture, read_item_shape(file, item).shape
     _check_sides(file.path, size)
     around = items_by_picture(file)[picture]
     items = items_with_label(file, around, None)
-    room = min(MAX_LAYERS, max(_MAX_LAYER_PIXELS // (size[0] * size[1]), 1))
-    items = (
-        sorted([item, *[n for n in items if n != item][: room - 1]]) if item in items else [item]
-    )
-    neighbours, opened = (tuple(file.items[n].title for n in each) for each in (around, items))
+    max_layers = min(MAX_LAYERS, max(_MAX_LAYER_PIXELS // (size[0] * size[1]), 1))
+    if item in items:
+        other_items = [each for each in items if each != item]
+        items = sorted([item, *other_items[: max_layers - 1]])
+    else:
+        items = [item]
+    neighbours = tuple(file.items[each].title for each in around)
+    opened = tuple(file.items[each].title for each in items)
     layers = []
     for number, colour in zip(items, cycle(OBJECT_COLOURS if len(items) > 1 else [""])):
         labels, shape = file.part_map(number, like.parts), read_item_shape(file, number)
@@ -104,15 +107,16 @@ def mask_document(
         layers.append(MaskObject.of_source(source, like, name=label, colour=colour))
     found = read_photo_of(file, item, size, photos)
     photo = ReferencePhoto.of(found) if found else None
-    layers = with_overlaps_explained(in_order_of_depth(layers))
+    layers = with_occlusions_assigned(in_order_of_depth(layers))
     active = [each.source.title for each in layers].index(file.items[item].title)
     return Document(tuple(layers), active, photo=photo)
 
 
 def photo_document(path: Path, like: Layer, label: str = "") -> Document:
-    """A photo with one empty layer, for the first object that is boxed."""
+    """Return a document of the photo, with one empty layer for the first object."""
     photo = read_photo(path)
-    _check_sides(path, size := (photo.height, photo.width))
+    size = (photo.height, photo.width)
+    _check_sides(path, size)
     place = str(path.absolute())
     mask = SourceMask(np.zeros(size, np.uint8), place, picture=path.stem, is_photo=True)
     layer = MaskObject.of_source(mask, like, name=label or USUAL_LABEL)
@@ -120,9 +124,10 @@ def photo_document(path: Path, like: Layer, label: str = "") -> Document:
 
 
 def main_item(file: EditableFile, like: Layer, picture: str = "", label: str | None = None) -> int:
-    """The item to select in `picture`, or in the first: a whole part map, or its largest object.
+    """Return the item to select in `picture`, or in the file's first picture.
 
-    label: the class to prefer.
+    That is the whole part map if there is one. Otherwise it is the largest object, preferably of
+    the class `label`.
     """
     pictures = items_by_picture(file)
     items = pictures.get(picture) or next(iter(pictures.values()))
@@ -133,16 +138,18 @@ def main_item(file: EditableFile, like: Layer, picture: str = "", label: str | N
 
 
 def holds_many_masks(path: Path) -> bool:
-    """Whether it is a folder, or a file of several pictures, and so a matter for a review."""
-    if path.is_dir() or is_one_picture(path):
-        return path.is_dir()
-    with suppress(ShapeBMError):  # opening it will say what is wrong
+    """Return whether `path` is a folder or a file of several pictures, which opens as a review."""
+    if path.is_dir():
+        return True
+    if is_one_picture(path):
+        return False
+    with suppress(ShapeBMError):  # the error is reported when the file is opened
         return len(items_by_picture(open_editable(path))) > 1
     return False
 
 
 def is_one_picture(path: Path) -> bool:
-    """Whether its name alone says so. That spares opening each file of a folder."""
+    """Return whether the suffix implies a single picture, so the file need not be opened."""
     suffix = path.suffix.lower()
     return suffix in (*IMAGE_FORMATS, ".txt") and suffix not in TIFF_SUFFIXES
 

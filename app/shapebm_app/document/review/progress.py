@@ -1,4 +1,4 @@
-"""The file in which a review keeps its progress, among its results. See docs/formats.md."""
+"""Read and write a review's progress file, in its output folder. See docs/formats.md."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -19,15 +19,15 @@ ACCEPTED, SKIPPED, IN_PROGRESS = "accepted", "skipped", "in progress"
 
 @dataclass
 class ReviewItem:
-    """One picture to look at."""
+    """One picture of a review."""
 
-    file: str  # below the folder
-    picture: str = ""  # within a file that has several
+    file: str  # relative to the source folder
+    picture: str = ""  # the picture's name, if the file has several
     verdict: str = ""
-    score: float | None = None  # this and the next two come from an audit
+    score: float | None = None  # this and the next two fields come from an audit
     title: str = ""  # of the most suspect object
     region: list[int] | None = None  # left, top, width and height
-    classes: list[str] | None = None  # of each object as it was accepted; None if that is unknown
+    classes: list[str] | None = None  # the class of each accepted object; None if unknown
 
     @property
     def name(self) -> str:
@@ -36,16 +36,16 @@ class ReviewItem:
 
 class ReviewProgress(NamedTuple):
     items: list[ReviewItem]
-    place: int  # of the item that was open
-    label: str | None  # the class that the review keeps to
+    place: int  # the index of the item that was open
+    label: str | None  # the class that the review is limited to
     photos: Path | None  # the folder of photos that the user has named
-    results: dict[str, str]  # the name of each file's result
+    results: dict[str, str]  # the name of the result of each source file
     of_photos: bool | None  # None in version 1
     classes: list[ObjectClass]
 
 
 def read_progress(output: Path) -> ReviewProgress | None:
-    """None if the folder has none."""
+    """Return the progress stored in the folder `output`, or None if there is none."""
     if not is_file(path := output / PROGRESS_FILE):
         return None
     try:
@@ -55,10 +55,13 @@ def read_progress(output: Path) -> ReviewProgress | None:
         photos, of_photos = stored.get("photos"), stored.get("of_photos")
         return ReviewProgress(
             items=items,
+            # raises IndexError if out of range
             place=range(len(items))[stored["place"]],
             label=str(stored.get("label") or "") or None,
             photos=Path(follow_link(photos, output)) if photos else None,
-            results={file: _below(name) for file, name in stored.get("results", {}).items()},
+            results={
+                file: _checked_result_name(name) for file, name in stored.get("results", {}).items()
+            },
             of_photos=None if of_photos is None else bool(of_photos),
             classes=[_read_class(each, output) for each in stored.get("classes", ())],
         )
@@ -84,18 +87,19 @@ def write_progress(progress: ReviewProgress, output: Path) -> None:
 
 
 def _checked(item: ReviewItem) -> ReviewItem:
-    left, top, width, height = map(int, item.region or [0] * 4)
-    score = None if item.score is None else float(item.score)
-    region = [left, top, width, height] if item.region else None
-    classes = None if item.classes is None else list(map(str, item.classes))
+    """Convert each field that was read from JSON to its type, which raises if it is malformed."""
+    region = None
+    if item.region:
+        left, top, width, height = map(int, item.region)
+        region = [left, top, width, height]
     return ReviewItem(
-        str(item.file),
-        str(item.picture),
-        str(item.verdict),
-        score,
-        str(item.title),
-        region,
-        classes,
+        file=str(item.file),
+        picture=str(item.picture),
+        verdict=str(item.verdict),
+        score=None if item.score is None else float(item.score),
+        title=str(item.title),
+        region=region,
+        classes=None if item.classes is None else list(map(str, item.classes)),
     )
 
 
@@ -113,8 +117,8 @@ def _read_class(record: Any, output: Path) -> ObjectClass:
     )
 
 
-def _below(name: str) -> str:
-    """Refuse a result's name that leads out of the output folder."""
+def _checked_result_name(name: str) -> str:
+    """Return `name`, or raise ValueError if it leads out of the output folder."""
     if Path(name).anchor or ".." in PureWindowsPath(name).parts:
         raise ValueError(name)
     return name

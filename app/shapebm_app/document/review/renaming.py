@@ -1,4 +1,4 @@
-"""Renaming a class in every result and every draft of a review."""
+"""Rename a class in every result and draft of a review."""
 
 from pathlib import Path
 
@@ -10,7 +10,10 @@ from shapebm_app.document.storage.files import encode_document, open_document
 
 
 def rename_throughout(review: Review, old: str, new: str) -> None:
-    """Nothing is written unless every file can take the name. Originals stay as they are."""
+    """Rename the class `old`, or change nothing if any file cannot store the name `new`.
+
+    Source files are never changed. Their renamed copies become results.
+    """
     contents: dict[Path, bytes] = {}
     results: dict[str, Path] = {}
     for source in review.files_with_class(old):
@@ -21,7 +24,8 @@ def rename_throughout(review: Review, old: str, new: str) -> None:
             raise ShapeBMError(f"{source} has only its pixels' values, and no place for a name")
         for item in items:
             file.relabel(item, new)
-        results[source] = path = review.place_for_result(source, file.suffix)
+        path = review.place_for_result(source, file.suffix)
+        results[source] = path
         contents[path] = file.content(path)
     for path in review.drafts():
         document = open_document(path).document

@@ -1,7 +1,7 @@
-"""Which file of a review's output folder is the result of which file of its source.
+"""Track which file in a review's output folder is the result of each source file.
 
-A result is named when it is first written. The progress records that name, so that files which
-come or go later cannot change it.
+A result is named when it is first written. The progress file records that name, so adding or
+removing source files later cannot change it.
 """
 
 from collections.abc import Collection, Iterable
@@ -16,39 +16,43 @@ from shapebm.storage.files import is_file
 
 
 class Results:
-    """The results in `output`. Sources and results go by their paths below their folders."""
+    """The results in `output`. Sources and results are named by paths relative to their folders."""
 
     def __init__(self, output: Path, of_photos: bool) -> None:
         self._output, self._of_photos = output, of_photos
         self.names: dict[str, str] = {}
-        """The result of each source that has one."""
+        """The result's name for each source that has a result."""
 
     def path_of(self, source: str) -> Path | None:
-        """The result of `source`, if it is there."""
+        """Return the path of the result of `source`, or None if it does not exist."""
         if source not in self.names:  # the progress may have been deleted
             self._adopt(source, set(self.names.values()), is_accepted=False)
         name = self.names.get(source)
         return self._output / name if name and is_file(self._output / name) else None
 
     def add(self, source: str, name: str) -> None:
-        """Take note of a result that has just been written."""
+        """Record a result that has just been written."""
         self.names[source] = name
         output_record.note_saved_work(self._output / name)
 
     def adopt(self, accepted: Iterable[str]) -> None:
         """Find the results of sources that were accepted before names were recorded."""
         taken = set(self.names.values())
-        # a.png is the result of a.png rather than of a.jpg, if both were accepted.
+        # If a.png and a.jpg were both accepted, the result a.png belongs to a.png, so that goes
+        # first.
         for source in sorted(set(accepted) - set(self.names), key=_changes_suffix):
             self._adopt(source, taken, is_accepted=True)
 
     def name_for(self, source: str, suffix: str, sources: Collection[str]) -> str:
-        """The name to write the result of `source` under. sources: all that the review has."""
+        """Return the name under which to write the result of `source`.
+
+        `sources` are all the review's source files, whose results must not get the same name.
+        """
         if (name := self.names.get(source)) and PurePosixPath(name).suffix == suffix:
             return name
         name = _with_suffix(source, suffix)
         taken = {result.casefold() for other, result in self.names.items() if other != source}
-        if name != source:  # a.jpg must leave the short name alone if a.png could want it too
+        if name != source:  # a.jpg may not use the name a.json if a.png could need it too
             taken |= {_with_suffix(each, suffix).casefold() for each in sources if each != source}
         if name.casefold() in taken:
             name = source + suffix
@@ -57,6 +61,7 @@ class Results:
         return name
 
     def _adopt(self, source: str, taken: set[str], is_accepted: bool) -> None:
+        """Record an existing file as the result of `source`, if one has a matching name."""
         names = [name for name in self._possible_names(source) if is_file(self._output / name)]
         if self._of_photos:
             names = [name for name in names if _describes(self._output / name, source)]
@@ -80,13 +85,13 @@ def _with_suffix(name: str, suffix: str) -> str:
 
 
 def _changes_suffix(source: str) -> bool:
-    """Whether a mask may be kept as PNG, since saving it as it came would change every pixel."""
+    """Return whether the result may be a PNG, because the source's format is lossy."""
     return PurePosixPath(source).suffix.lower() in (*LOSSY_SUFFIXES, ".webp")
 
 
 def _describes(result: Path, photo: str) -> bool:
-    """Whether a COCO file is of the photo with that name, and not of one with another suffix."""
+    """Return whether the COCO file `result` is of `photo`, and not of one with another suffix."""
     with suppress(OSError, *MALFORMED):
         named = parse_json(result.read_bytes())["images"][0]["file_name"]
         return PureWindowsPath(named).name == PureWindowsPath(photo).name
-    return True  # opening it will say what is wrong
+    return True  # the error is reported when the file is opened

@@ -1,4 +1,4 @@
-"""Writing the objects of a document back into their file, or into a new one for a photo."""
+"""Save a document's mask objects back into their file, or into a new file for a photo."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -33,7 +33,7 @@ from shapebm_app.document.review.finished import FinishedObject
 
 
 def finished_objects(document: Document) -> list[FinishedObject]:
-    """Every object, with what hides it in the present order of the layers."""
+    """Return every object with its hidden part, given the current order of the layers."""
     if not document.is_of_masks:
         raise ShapeBMError("one of its objects has become a drawing; choose File > Save As")
     objects = []
@@ -52,17 +52,19 @@ def save_objects(
     may_replace_others: bool = False,
     photos: Path | None = None,
 ) -> str | None:
-    """Write the objects' file with their changes; returns anything that is worth saying.
+    """Save the objects' file, with their changes, as `path`. Return a remark for the user, if any.
 
-    may_replace: whether `path` may be the source although that has changed since it was read.
-    may_replace_others: whether the user has agreed after a `ForeignFilesError`.
+    may_replace: overwrite the source file even if it has changed since it was read.
+    may_replace_others: the user has agreed to replace the files of a `ForeignFilesError`.
     photos: the folder of photos that the user has named.
     """
     mask = objects[0].mask
     is_source = bool(mask.path) and _is_same_file(path, Path(mask.path))
     if mask.is_photo and is_source:
         raise ShapeBMError(f"{path.name} is the photo itself; choose another name")
-    source, notice = source_of(objects) if mask.path and not mask.is_photo else (None, None)
+    source, notice = None, None
+    if mask.path and not mask.is_photo:
+        source, notice = source_of(objects)
     inputs = _photos(source, mask, photos)
     if mask.path and not is_source:
         inputs.append(Path(mask.path))
@@ -78,7 +80,7 @@ def save_objects(
         others[path.with_stem(f"{path.stem}-visible")] = visible
     remarks = [notice]
     complete_path = _complete_copy_path(mask, file, path)
-    if _is_lacking(file, objects):
+    if _cannot_store(file, objects):
         others[complete_path] = _complete_copy(objects, file, complete_path, keeps_old=is_source)
         remarks.append(_complete_copy_remark(path, complete_path))
     for other in others:
@@ -89,7 +91,7 @@ def save_objects(
         outputs.write(each, content)
     if not is_source:
         outputs.finish(also=[complete_path])
-    elif had_hidden_parts:  # otherwise what lies beside it holds what the editor never saw
+    elif had_hidden_parts:  # otherwise a -visible file beside it has data that was never loaded
         outputs.finish()
     return " ".join(filter(None, remarks)) or None
 
@@ -102,17 +104,19 @@ def write_objects(
     copies: Path | None = None,
     may_replace_others: bool = False,
 ) -> str | None:
-    """Write `file` to a review's `path` with the changes of `objects`; returns any remark.
+    """Apply the objects' changes to `file`, and write it as a review's result at `path`.
 
-    is_own: whether the picture is as these layers last wrote it, and may be made just like them.
-    copies: the folder for objects that the format cannot hold in full; by default that of `path`.
-    may_replace_others: whether the user has agreed after a `ForeignFilesError`.
+    Returns a remark for the user, if any.
+
+    is_own: whether these layers wrote the picture, so that it may be made to match them exactly.
+    copies: the folder for objects that the format cannot store fully; by default that of `path`.
+    may_replace_others: the user has agreed to replace the files of a `ForeignFilesError`.
     """
     file = _changed_file(objects, file, path, is_own)
     outputs = OutputFiles(may_replace=may_replace_others)
     outputs.add_named(path)
     remark = None
-    if _is_lacking(file, objects):
+    if _cannot_store(file, objects):
         place = (copies or path.parent) / _complete_copy_path(objects[0].mask, file, path).name
         outputs.add_derived([place])
         outputs.write(place, _complete_copy(objects, file, place, keeps_old=is_own))
@@ -122,7 +126,7 @@ def write_objects(
 
 
 def file_for_photo(mask: SourceMask, path: Path) -> EditableFile:
-    """An empty COCO file at `path`, from where its picture's name leads to the photo."""
+    """Return an empty COCO file for `path`, which refers to the photo by a relative path."""
     name = Path(mask.path)
     with suppress(ValueError):  # on another drive, it stays absolute
         name = Path(os.path.relpath(name, path.absolute().parent))
@@ -130,10 +134,10 @@ def file_for_photo(mask: SourceMask, path: Path) -> EditableFile:
 
 
 def source_of(objects: Sequence[FinishedObject]) -> tuple[EditableFile | None, str | None]:
-    """The file to write into, and a notice if it is not the one on disk.
+    """Return the file to apply the changes to, and a notice if it is not the file on disk.
 
-    What others have done to the rest of that is kept, as long as the objects that were changed
-    here are as they were read.
+    The file on disk is used, with any changes by other programs, unless they affect the objects
+    that were edited here. In that case the copy made when the file was opened is used.
     """
     mask = objects[0].mask
     path, as_read = Path(mask.path), file_as_read(mask)
@@ -147,6 +151,7 @@ def source_of(objects: Sequence[FinishedObject]) -> tuple[EditableFile | None, s
 
 
 def file_as_read(mask: SourceMask) -> EditableFile | None:
+    """Open the copy of the mask's file that was made when it was read. None if there is none."""
     with suppress(ShapeBMError):
         if mask.content is not None:
             path = Path(mask.path).with_suffix(".json") if mask.is_photo else Path(mask.path)
@@ -157,10 +162,10 @@ def file_as_read(mask: SourceMask) -> EditableFile | None:
 def _changed_file(
     objects: Sequence[FinishedObject], file: EditableFile, path: Path, is_own: bool = False
 ) -> EditableFile:
-    """`file` with the changes. A PNG file gets a list of its objects if its pixels do not do."""
+    """Apply the changes to `file`. A PNG gets a list of objects if pixels cannot store them."""
     if path.suffix.lower() != file.suffix.lower():
         raise ShapeBMError(f"{path.name} should end in {file.suffix}")
-    if isinstance(file, PictureFile) and _is_lacking(file, objects):
+    if isinstance(file, PictureFile) and _cannot_store(file, objects):
         whole = [each for each in objects if not (each.mask.is_new or each.mask.label)]
         items = [0] if whole else items_with_label(file, list(range(len(file.items))), None)
         file = ObjectPictureFile.of_pixels(file, items, whole[0].parts if whole else ()) or file
@@ -180,9 +185,11 @@ def _new_picture(objects: Sequence[FinishedObject], path: Path) -> EditableFile:
     return ObjectPictureFile.of_objects(path, named)
 
 
-def _is_lacking(file: EditableFile, objects: Sequence[FinishedObject]) -> bool:
-    """Whether the objects have parts, labels or hidden pixels for which `file` has no place."""
-    for each in (each for each in objects if each.labels.any()):
+def _cannot_store(file: EditableFile, objects: Sequence[FinishedObject]) -> bool:
+    """Return whether the objects have parts, labels or hidden pixels that `file` cannot store."""
+    for each in objects:
+        if not each.labels.any():
+            continue
         mask, name = each.mask, each.layer.name
         is_whole = not (mask.is_new or mask.label or file.has_objects)
         is_map_of_parts = is_whole and mask.labels is not None
@@ -204,15 +211,15 @@ def _complete_copy_path(mask: SourceMask, file: EditableFile, path: Path) -> Pat
 def _complete_copy(
     objects: Sequence[FinishedObject], file: EditableFile, path: Path, keeps_old: bool
 ) -> bytes:
-    """A COCO file of the objects, for `path`.
+    """Return the content of a COCO file for `path`, with everything about the objects.
 
-    keeps_old: whether objects without parts keep those that they have in the file at `path`.
+    If `keeps_old`, objects without parts keep the parts that they have in the file at `path`.
     """
     mask = objects[0].mask
     photo = next(iter(_photos(file, mask, None)), path.with_name(mask.picture or path.stem))
     copy = file_for_photo(replace(mask, path=str(photo)), path)
     if keeps_old and is_file(path):
-        with suppress(ShapeBMError):  # then it is not ours, and the user is asked
+        with suppress(ShapeBMError):  # such a file is not ShapeBM's, so the user is asked about it
             copy = open_editable(path)
     picture = copy.items[0].picture if copy.items else photo.stem
     as_new = SourceMask(np.zeros_like(mask.original), picture=picture, is_photo=True)
@@ -228,7 +235,7 @@ def _complete_copy_remark(path: Path, copy: Path) -> str:
 
 
 def _photos(file: EditableFile | None, mask: SourceMask, folder: Path | None) -> list[Path]:
-    """The files that may be the photo of the mask's picture."""
+    """Return the files that may be the photo of the mask's picture."""
     items = items_by_picture(file).get(mask.picture) if file else None
     found = photos_of(file, items[0], folder) if file and items else ()
     return [each for each in found if isinstance(each, Path)]
@@ -243,6 +250,7 @@ def _is_same_file(one: Path, other: Path) -> bool:
 def _deleted_shapes(
     objects: Sequence[FinishedObject], file: EditableFile | None
 ) -> Iterator[Flags]:
+    """Yield the original shape of each object that was opened, but no longer has a layer."""
     mask = objects[0].mask
     if gone := set(mask.opened) - {each.mask.title for each in objects}:
         file = file or open_editable(Path(mask.path), mask.is_inverted)
@@ -253,8 +261,9 @@ def _deleted_shapes(
 def _is_untouched_by_others(
     file: EditableFile, objects: Sequence[FinishedObject], as_read: EditableFile | None
 ) -> bool:
+    """Return whether the objects that were edited or deleted here are unchanged in `file`."""
     picture = FilePicture(file, objects[0].mask)
-    # An object that it has gained may be one of the new ones, from an earlier save.
+    # If the file has gained an object, it may be one of the new objects, from an earlier save.
     earlier = FilePicture(as_read, objects[0].mask) if as_read else picture
     has_gained = len(picture.separate()) > len(earlier.separate())
     if has_gained and any(each.mask.is_new for each in objects):

@@ -1,4 +1,4 @@
-"""Copies of unsaved work, which outlast a crash."""
+"""Autosaves: copies of unsaved work, for recovery after a crash."""
 
 import secrets
 from collections.abc import Mapping
@@ -25,28 +25,33 @@ _REVIEW_FOLDERS = "source", "output"
 
 
 class Autosave:
-    """A window's copy of unsaved work. Its lock ends with the process, and so marks a crash."""
+    """A window's copy of its unsaved work.
+
+    The window holds a file lock, which ends with its process. So an unlocked autosave was left by a
+    crash.
+    """
 
     def __init__(self, path: Path | None = None) -> None:
         self.path = path or home.autosaves() / f"{secrets.token_hex(8)}{SUFFIX}"
 
     @cached_property
     def _lock(self) -> "BaseFileLock":
-        from filelock import FileLock  # late, as it would hold up the window
+        from filelock import FileLock  # imported late, so that the window opens sooner
 
         return FileLock(self.path.with_suffix(".lock"), blocking=False, thread_local=False)
 
     def claim(self) -> bool:
+        """Try to take the lock, and return whether this autosave now holds it."""
         try:
             if not self._lock.is_locked:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
                 self._lock.acquire()
-        except OSError:  # which includes a lock that is taken
+        except OSError:  # also raised if another process holds the lock
             return False
         return True
 
     def write(self, work: OpenedDocument, review: Mapping[str, Any] | None = None) -> None:
-        """Keep a document, with the name and the digest of its own file. review: its bookmark."""
+        """Save a document, with the path and digest of its file, and any bookmark of a `review`."""
         self.claim()
         folder, notes = self.path.parent, dict[str, Any]()
         if work.path:
@@ -57,7 +62,7 @@ class Autosave:
         save_document(work.document, self.path, notes)
 
     def read(self) -> tuple[OpenedDocument, dict[str, Any] | None]:
-        """What `write` was given."""
+        """Return the document and the review's bookmark that `write` stored."""
         work = open_document(self.path)._replace(path=None, digest=None)
         folder, header = self.path.parent, read_header(self.path)
         with refuse_damage("ShapeBM", "document"):
@@ -69,7 +74,7 @@ class Autosave:
         return work, review
 
     def release(self) -> None:
-        """Leave the copy for another day."""
+        """Release the lock but keep the file, so that it can be recovered later."""
         self._lock.release()
 
     def discard(self) -> None:
@@ -80,8 +85,11 @@ class Autosave:
 
 
 def newest_orphan() -> Autosave | None:
-    """Find and claim the newest autosave that no live window holds."""
+    """Find and claim the newest autosave that no running window holds."""
     with suppress(OSError):
         paths = sorted(home.autosaves().glob(f"*{SUFFIX}"), key=lambda path: -path.stat().st_mtime)
-        return next(filter(Autosave.claim, map(Autosave, paths)), None)
+        for path in paths:
+            autosave = Autosave(path)
+            if autosave.claim():
+                return autosave
     return None

@@ -32,11 +32,12 @@ from shapebm_app.document.storage.values import (
     whole_number_codec,
 )
 
-_MASK_FILE, _MAX_STORED_SOURCE = "mask_file", 16_000_000
+_MASK_FILE = "mask_file"
+_MAX_STORED_SOURCE = 16_000_000  # bytes; a larger mask file is not copied into the document
 
 
 def _raster_codec(name: str, most: int, background: int = 0) -> Codec:
-    """Only the box around the pixels that are not `background` is stored."""
+    """Return a codec for a raster with values up to `most`, cropped to its bounding box."""
 
     def read(stored: Any, archive: Archive) -> Raster:
         if stored is None:
@@ -70,7 +71,9 @@ def _read_colour(stored: Any, _: Archive) -> str:
 def _read_constraints(stored: Any, _: Archive) -> HiddenConstraints:
     name, forced = stored["class_name"], tuple((unit, on) for unit, on in stored["forced"])
     require(name is None or type(name) is str, "class")
-    require(all(type(u) is int and u >= 0 and type(on) is bool for u, on in forced), "units")
+    require(
+        all(type(unit) is int and unit >= 0 and type(on) is bool for unit, on in forced), "units"
+    )
     second, blend = stored.get("second_class"), float(stored.get("blend", 0))
     require((second is None or type(second) is str) and 0 <= blend <= 1, "class")
     return HiddenConstraints(name, forced, str(stored["forced_in"]), second, blend)
@@ -81,7 +84,7 @@ def _read_link(stored: Any, archive: Archive) -> str:
 
 
 def _write_link(path: str, archive: Archive) -> Any:
-    """A bare name, such as a bundled model's, needs no link."""
+    """Store `path` as a link, unless it is a bare name such as that of a bundled model."""
     return path if PureWindowsPath(path).name == path else link_to(path, archive.location)
 
 
@@ -125,7 +128,7 @@ def read_source(stored: Any, archive: Archive) -> SourceMask:
 
 
 def _write_source(source: SourceMask, archive: Archive) -> Any:
-    """The objects of a document share their file, so only the first stores its content."""
+    """Store a mask's source. All objects share one file, so only the first stores its content."""
     planes = {"mask": source.original, "mask_labels": source.labels, "mask_hidden": source.hidden}
     for name, pixels in planes.items():
         if pixels is not None:
@@ -134,14 +137,23 @@ def _write_source(source: SourceMask, archive: Archive) -> Any:
     if is_first and source.content is not None and len(source.content) <= _MAX_STORED_SOURCE:
         archive.file.writestr(archive.folder + _MASK_FILE, source.content, compresslevel=1)
     path = _write_link(source.path, archive)
-    keys = "title", "is_inverted", "neighbours", "opened", "picture", "label", "is_photo"
-    return {"path": path} | {key: getattr(source, key) for key in (*keys, "not_hidden_by")}
+    keys = (
+        "title",
+        "is_inverted",
+        "neighbours",
+        "opened",
+        "picture",
+        "label",
+        "is_photo",
+        "not_hidden_by",
+    )
+    return {"path": path} | {key: getattr(source, key) for key in keys}
 
 
 _FLAG = Codec(lambda stored, _: bool(stored))
 
 DOCUMENT_FIELDS = {"active": whole_number_codec(0, MAX_LAYERS - 1, "layers")}
-# Those of any layer, which earlier versions stored in the same form.
+# The fields of every layer that versions 1 to 5 stored in the same form.
 COMMON_FIELDS = {
     "model_reference": Codec(_read_model_reference, _write_model_reference),
     "parts": Codec(read_parts),

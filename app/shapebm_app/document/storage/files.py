@@ -1,4 +1,4 @@
-"""Saving and opening document files. See docs/formats.md."""
+"""Save and open document files. See docs/formats.md."""
 
 import io
 import json
@@ -24,8 +24,8 @@ from shapebm_app.document.storage.archive import Archive, read_fields, require, 
 from shapebm_app.document.storage.codecs import DOCUMENT_FIELDS, KINDS
 from shapebm_app.document.storage.rigs import with_old_timelines
 from shapebm_app.document.storage.source_copy import (
+    with_original_file,
     with_source_file,
-    with_true_file,
     without_private_paths,
 )
 
@@ -40,7 +40,7 @@ _HEADER, _PHOTO = "document.json", "photo.jpg"
 
 
 class OpenedDocument(NamedTuple):
-    """A document, with its file if it has one, and what the user should know of its model."""
+    """A document, with its path if it has one, and any notice about its models."""
 
     document: Document
     path: Path | None = None
@@ -55,7 +55,7 @@ def new_document(source: str | None = None) -> OpenedDocument:
 
 
 def save_document(document: Document, path: Path, notes: Mapping[str, Any] | None = None) -> str:
-    """Write a document, and return the file's digest. notes: an autosave's keys for the header."""
+    """Write a document, and return the file's digest. `notes` are extra keys for the header."""
     content = encode_document(document, path.resolve().parent, notes)
     write_atomically(path, content)
     return content_digest(content)
@@ -64,7 +64,7 @@ def save_document(document: Document, path: Path, notes: Mapping[str, Any] | Non
 def encode_document(
     document: Document, folder: Path | None = None, notes: Mapping[str, Any] | None = None
 ) -> bytes:
-    """The content of a document's file. folder: where it will lie, unless on the clipboard."""
+    """Return the content of a document file in `folder`, which is None for the clipboard."""
     content, header = io.BytesIO(), {"format": FORMAT, "version": VERSION, **(notes or {})}
     layers, header["source_digest"] = without_private_paths(document.layers)
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as file:
@@ -80,14 +80,14 @@ def encode_document(
 
 
 def read_header(path: Path) -> Any:
-    """The header of a document that is known to open."""
+    """Return the JSON header of a document file, without validating it."""
     with refuse_damage("ShapeBM", "document"), zipfile.ZipFile(path) as file:
         return json.loads(Archive(file, VERSION).read(_HEADER))
 
 
 def open_document(path: Path) -> OpenedDocument:
-    """Open a document whole, even if its model has changed or gone."""
-    digest = file_digest(path)  # first, so that a change while it is read is noticed too
+    """Open a document. If a model has changed or is missing, it still opens, with a notice."""
+    digest = file_digest(path)  # taken first, so that a change during reading is detected later
     models = _ModelFinder(path.parent)
     try:
         with refuse_damage("ShapeBM", "document"), zipfile.ZipFile(path) as file:
@@ -101,16 +101,17 @@ def open_document(path: Path) -> OpenedDocument:
 
 
 class _ModelFinder:
-    """Loads each model of a document once, and notes what the user should know of them."""
+    """Loads each model of a document once, and collects notices about changed or missing ones."""
 
     def __init__(self, folder: Path) -> None:
         self.notices: list[str] = []
         self._folder, self._load = folder, cache(load_model)
 
     def attach(self, layer: _Layer) -> _Layer:
-        """`layer` with its model, if that can be found."""
+        """Return `layer` with its model, or unchanged if the model cannot be found."""
         wanted = layer.model_reference
-        # A model that travelled with the document lies beside it. Windows paths take both slashes.
+        # A model that was copied with the document is beside it. PureWindowsPath accepts both kinds
+        # of slash.
         beside = str(self._folder / PureWindowsPath(wanted.source).name)
         changed = []
         for source in wanted.source, beside:
@@ -131,10 +132,12 @@ class _ModelFinder:
 
 
 def _write_layers(layers: Sequence[Layer], archive: Archive, folder: str) -> list[Any]:
-    return [
-        {"kind": layer.kind, **write_fields(KINDS[layer.kind][1], layer, archive.below(folder, n))}
-        for n, layer in enumerate(layers)
-    ]
+    headers = []
+    for number, layer in enumerate(layers):
+        _, codecs = KINDS[layer.kind]
+        fields = write_fields(codecs, layer, archive.below(folder, number))
+        headers.append({"kind": layer.kind, **fields})
+    return headers
 
 
 def _read_layers(header: Any, archive: Archive, folder: str) -> list[Layer]:
@@ -163,7 +166,7 @@ def _read_document(header: Any, archive: Archive, models: _ModelFinder) -> Docum
     )
     photo = ReferencePhoto(archive.read(_PHOTO)) if _PHOTO in archive else None
     if photo:
-        photo.rgb()  # which refuses a damaged one
+        photo.rgb()  # decoding raises an error if the photo is damaged
     shared = _sharing_source_file(layers, header.get("source_digest"))
     document = Document(tuple(shared), pins=tuple(pins), photo=photo, **values)
     require(all(each.canvas == document.layer.canvas for each in layers), "canvas")
@@ -173,7 +176,7 @@ def _read_document(header: Any, archive: Archive, models: _ModelFinder) -> Docum
 def _read_contents(
     header: Any, archive: Archive, models: _ModelFinder
 ) -> tuple[list[Layer], list[Artwork]]:
-    """The layers and the pins."""
+    """Read the layers and the pins of a document of version 6 or later."""
     height, width = header["canvas"]
     require(all(type(n) is int and 0 < n <= MAX_CANVAS_SIDE for n in (height, width)), "canvas")
     check_pixels(height, width)
@@ -183,8 +186,8 @@ def _read_contents(
 
 
 def _sharing_source_file(layers: list[Layer], digest: str | None) -> Sequence[Layer]:
-    """Give every object the content of their common file, which only the first one stores."""
+    """Give every object the content of their shared file, which only the first object stores."""
     if not (objects := masks_among(layers)):
         return layers
     shared = with_source_file(layers, objects[0].source.content, {})
-    return with_true_file(shared, digest) if digest else shared
+    return with_original_file(shared, digest) if digest else shared

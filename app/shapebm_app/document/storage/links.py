@@ -1,7 +1,8 @@
-"""How a stored file refers to another without telling where the user keeps things.
+"""Links from a stored file to another file, which do not reveal the user's folders.
 
-A link has a relative `path`, or only the file's name where the way to it would show a home folder
-or a whole drive. Its `key` finds the full path in a record that stays on this computer.
+A link's `path` is relative. If a relative path would reveal a home folder or pass through the root,
+`path` is only the file's name. The link's `key` names a record of the full path, which stays on
+this computer.
 """
 
 import hmac
@@ -23,7 +24,7 @@ _KEY_LENGTH = 32
 
 
 def link_to(path: str | Path, folder: Path | None) -> dict[str, Any]:
-    """The link to `path` from a file in `folder`. None stands for the clipboard."""
+    """Return a link to `path` from a file in `folder`, which is None for the clipboard."""
     name = PureWindowsPath(path).name
     if PureWindowsPath(path).drive and not Path(path).is_absolute():  # from another system
         return {"path": name, "is_relative": False, "key": ""}
@@ -37,9 +38,9 @@ def link_to(path: str | Path, folder: Path | None) -> dict[str, Any]:
 
 
 def follow_link(link: Any, folder: Path) -> str:
-    """Where a link from a file in `folder` leads; if nothing is there, where it should.
+    """Return the path that a link in `folder` leads to, or where the file should be if missing.
 
-    Text is a bare name, or the absolute path that earlier versions stored.
+    A link that is a string is a bare name, or an absolute path from a document before version 7.
     """
     if isinstance(link, str):
         return _follow_absolute(link, folder)
@@ -50,13 +51,13 @@ def follow_link(link: Any, folder: Path) -> str:
     return next(filter(os.path.exists, places), recorded or near)
 
 
-def names_a_home(parts: Sequence[str]) -> bool:
-    """Whether a path seems to go through a home folder, on any system."""
+def passes_through_home(parts: Sequence[str]) -> bool:
+    """Return whether a path seems to pass through a home folder, on any operating system."""
     return any(part.lower() in _HOMES for part in parts[:-2])
 
 
 def _relative_path(target: Path, folder: Path) -> Path | None:
-    """None if it would give away a home folder, or the whole of the absolute path."""
+    """Return `target` relative to `folder`; None if that reveals a home folder or the full path."""
     if not target.is_relative_to(folder):  # `folder` is resolved, and ".." follows links
         target = target.parent.resolve() / target.name
     shared = next((each for each in (folder, *folder.parents) if target.is_relative_to(each)), None)
@@ -65,14 +66,14 @@ def _relative_path(target: Path, folder: Path) -> Path | None:
     own_home, way_down = Path.home().resolve(), target.relative_to(shared)
     if target.is_relative_to(own_home) and not shared.is_relative_to(own_home):
         return None
-    if shared != folder and names_a_home((shared.name, *way_down.parts)):
+    if shared != folder and passes_through_home((shared.name, *way_down.parts)):
         return None
     return Path(os.path.relpath(target, folder))
 
 
 def _follow_absolute(stored: str, folder: Path) -> str:
-    """If the file has gone, it may have moved with `folder`."""
-    path = PureWindowsPath(stored)  # which takes both kinds of slash
+    """Follow an absolute path. If the file is missing, look for the path's end in `folder`."""
+    path = PureWindowsPath(stored)  # accepts both kinds of slash
     if not path.anchor or os.path.exists(stored):  # noqa: PTH110 (it never raises)
         return stored
     moved = (folder.absolute().joinpath(*path.parts[n:]) for n in range(1, len(path.parts)))
@@ -80,7 +81,7 @@ def _follow_absolute(stored: str, folder: Path) -> str:
 
 
 def _record(target: Path) -> str:
-    """Note `target` on this computer, and return its key; empty if it cannot be noted."""
+    """Record `target` on this computer, and return its key, or "" if it cannot be recorded."""
     with suppress(OSError, ShapeBMError):
         if not is_file(secret := home.links() / _SECRET_FILE):
             write_atomically(secret, secrets.token_bytes(_KEY_LENGTH))

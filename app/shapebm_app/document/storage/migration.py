@@ -1,8 +1,37 @@
-"""Converting documents of versions 1 to 5, which did not store their shapes.
+"""Convert documents of versions 1 to 5, which did not store their finished shapes.
 
-Their layers hold the machine's coarse shape, and the paint, ink, skin or cutout that was laid over
-it. This module reads those, and draws the finished shape once, exactly as those releases did. So
-its constants must never change. docs/formats.md describes the old keys.
+Their layers hold the Boltzmann machine's coarse shape, and the paint, ink, skin or cutout that was
+laid over it. This module reads those, and draws the finished shape once, exactly as those releases
+did. So its constants must never change. Drawing the detail needs the model. A mask gets the pixels
+that saving it would have written, ink becomes paint, and a frozen base becomes a rig.
+
+docs/formats.md describes the current format. The old versions differ from it as follows.
+
+Layout: before version 5 there is one layer, whose keys and members are at the top of the archive.
+A pin has only its own shape, paint, sticks, ink and class, and shares the rest with the active
+layer. A layer's `keys` are its timeline; `rigs.with_old_timelines` adds their timing.
+
+Renamed keys: `model` is now `model_reference`, `steering` is `constraints`, `object_box` is `box`,
+and `mask` is `source`.
+
+Keys and members that no longer exist, by the version that introduced them:
+
+1   `clamps.npy`: the paint, the size of the canvas. A mask's own pixels are paint too.
+1   `probabilities.npy`: the machine's shape within the `frame`, float32 [1, labels, height, width].
+1   `grid`: the model's height and width.
+1   `pixels.npy`, `hidden.npy`, `top.npy`: the state of the Gibbs chain. They are not read.
+2   `base`: a frozen shape. In version 5 it has the keys of a rig, and also the `paint` codes, their
+    outlines `paint_curves` (with the points in `skin_paint.npy`) and the `ink` that were merged
+    into it when it was frozen. Each key of the timeline has a `base` too.
+2   `base_strength`: how firmly the frozen shape was kept, from 0 to 1. The editor called it Keep.
+4   `detail_seed`: the seed of the detail network's noise.
+4   `room`: the margin of the canvas. It is not read.
+4   `ink`: strokes, each with a `kind` (`pen`, `eraser` or `smooth`), its `points` (x, y and
+    radius), and whether it `tapers`.
+5   `home`: the frame that the layer was moved to.
+5   `cover`: the strokes of the cover brush, in the form of `ink`.
+5   `cutout`: the segmentation of the photo, with its `corner`, its `frame`, and whether it `fits`
+    the model. `cutout.npy` holds its uint8 labels, plus 128 where the object is hidden.
 """
 
 import math
@@ -38,40 +67,45 @@ from shapebm.segments import distance_map, pixel_distance_map, rasterise
 from shapebm.storage.retired import ONCE_WITHOUT_NETWORK, retired_network
 from shapebm_app.document.layers.artwork import Artwork, to_artwork
 from shapebm_app.document.layers.layer import MAX_CANVAS_SIDE, Layer
-from shapebm_app.document.layers.mask_object import MaskObject, masks_among, with_overlaps_explained
+from shapebm_app.document.layers.mask_object import (
+    MaskObject,
+    masks_among,
+    with_occlusions_assigned,
+)
 from shapebm_app.document.storage import codecs, rigs, values
 from shapebm_app.document.storage.archive import Archive, read_fields, require
 
 _RENAMED = {"model": "model_reference", "steering": "constraints", "object_box": "box"}
 _SHARED_WITH_PINS = "model", "grid", "parts", "detail", "base_strength", "name", "colour"
 _MASK_SETTINGS = "box", "shape_weight", "frame_is_chosen"
-_HIDDEN = 0x80  # added to a cutout's labels
+_HIDDEN = 0x80  # added to a cutout's labels where the object is hidden
 
 _SEED = values.whole_number_codec(0, math.inf, "seed")
 _GRID_SIDE = values.whole_number_codec(1, MAX_SIDE, "grid")
 _KEEP = values.number_codec(0, 1, "base")
 
-_CONTRADICTION = 0.15  # the share of a model pixel by which paint had to differ from a skin
-_LEAST_REACH, _REACH = 0.05, 0.08  # of the grid's side: that of an edit at a Keep of 1, and of 1/2
-_LOOSE_KEEP = 0.25  # below it, the whole shape was partly redrawn
-_DELETED_BONE = 1.5  # model pixels; an earlier bone that is further from all present ones is gone
+_CONTRADICTION = 0.15  # paint contradicted a skin if they differed by this share of a model pixel
+# As fractions of the grid's side: the reach of an edit at a Keep of 1, and how much it grew at 1/2.
+_LEAST_REACH, _REACH = 0.05, 0.08
+_LOOSE_KEEP = 0.25  # below this Keep, the whole shape was partly redrawn
+_DELETED_BONE = 1.5  # model pixels; an old bone further than this from all bones counts as deleted
 
 _Strokes = tuple[InkStroke, ...]
 
 
 class _Base(NamedTuple):
-    """A frozen shape, with the paint and ink that freezing had made part of its skin."""
+    """A frozen shape, with the paint and ink that were merged into its skin when it was frozen."""
 
     rig: Rig
-    paint: list[tuple[int, tuple[Curve, ...]]]  # the outlines of each code
+    paint: list[tuple[int, tuple[Curve, ...]]]  # each paint code, with the outlines of its area
     ink: _Strokes
 
 
 class _Object(NamedTuple):
-    """What a layer had if it was an object of a picture."""
+    """The extra data of a layer that was an object of a picture."""
 
     as_read: MaskObject  # with its box and its settings, and none of its edits
-    cutout: Cutout | None  # what the photo had said of it
+    cutout: Cutout | None  # the segmentation of the photo
     hidden: Flags | None  # the pixels that were hidden for that cutout
 
 
@@ -94,7 +128,7 @@ class _OldLayer:
 def read_old_contents(
     header: Any, archive: Archive, with_model: Callable[[Artwork], Artwork]
 ) -> tuple[list[Layer], list[Artwork]]:
-    """The layers and the pins of a document. with_model: gives a layer the model that it names."""
+    """Return the layers and the pins of an old document. `with_model` loads a layer's model."""
     stored = [(header, archive)]  # before version 5, there was one layer
     if archive.version == 5:
         stored = [(each, archive.below("layers", n)) for n, each in enumerate(header["layers"])]
@@ -102,12 +136,13 @@ def read_old_contents(
     layers = list(map(_convert, old_layers))
     objects = masks_among(layers)
     explained: dict[Layer, Layer] = dict(
-        zip(objects, with_overlaps_explained(objects), strict=True)
+        zip(objects, with_occlusions_assigned(objects), strict=True)
     )
 
     # A pin was drawn with the model, the settings and the source of the active layer.
     active, pins = header.get("active", 0), []
-    shared = {key: value for key, value in stored[active][0].items() if key in _SHARED_WITH_PINS}
+    active_header, _ = stored[active]
+    shared = {key: value for key, value in active_header.items() if key in _SHARED_WITH_PINS}
     for number, pin_header in enumerate(header.get("pins", ())):
         pin = _read_layer(shared | pin_header, archive.below("pins", number), with_model)
         require(pin.planes is not None and pin.layer.canvas == layers[active].canvas, "pins")
@@ -154,6 +189,7 @@ def _read_planes(archive: Archive) -> Floats | None:
     stored = archive.read_array("probabilities", np.float32, dimensions=4)
     require(all(0 < side <= MAX_SIDE for side in stored.shape), "shape")
     require(len(stored) == 1 and 1 < stored.shape[1] <= MAX_PARTS + 1, "shape")
+    # probabilities from 0 to 1, allowing for rounding; this also rejects NaN
     require(bool((np.abs(stored - 0.5) <= 0.501).all()), "shape")
     return np.asarray(stored[0, 1:])
 
@@ -163,7 +199,7 @@ def _read_strokes(stored: Any) -> _Strokes:
 
 
 def _read_base(stored: Any, archive: Archive) -> _Base | None:
-    """Before version 5, a base had no skin, and only biased the machine. Such a one is dropped."""
+    """Read a frozen shape. One from before version 5 had no skin, only a bias, and is dropped."""
     if stored is None or "pieces" not in stored:
         return None
     mirrored = codecs.read_frame(stored["frame"], archive).mirrored
@@ -224,11 +260,11 @@ def _to_artwork(old: _OldLayer) -> Artwork:
     paint = _all_paint(old)
     is_draft = not (rig or layer.clips or paint or layer.figure or old.ink)
     layer = replace(layer, shape=shape, paint=paint, rig=rig, is_draft=is_draft)
-    return replace(layer, facing_is_known=True).without_broken_paint()
+    return replace(layer, facing_is_known=True).without_contradicted_paint()
 
 
 def _all_paint(old: _OldLayer) -> Raster:
-    """The layer's paint with that of its skin, and its ink as paint so that later edits keep it."""
+    """Return the layer's paint merged with its skin's, and with its ink so that edits keep it."""
     own = old.layer.paint.array
     paint, ink = own.copy(), old.ink
     if old.base:
@@ -244,7 +280,10 @@ def _all_paint(old: _OldLayer) -> Raster:
 
 
 def _draw_shape(old: _OldLayer, planes: Floats, paint: Labels, fits_canvas: bool) -> Upsampler:
-    """The machine's shape, in detail if that was on. fits_canvas: keep the detail off its edge."""
+    """Draw the machine's shape, with detail if that was on.
+
+    If `fits_canvas`, the detail may not extend beyond the canvas.
+    """
     layer, model, network = old.layer, old.layer.model, _detail_network(old)
     if not (model and network):
         return Upsampler(planes, layer.frame)
@@ -257,7 +296,7 @@ def _draw_shape(old: _OldLayer, planes: Floats, paint: Labels, fits_canvas: bool
 
 
 def _draw_frozen_shape(old: _OldLayer, rig: Rig) -> tuple[Upsampler, bool]:
-    """The posed skin, and whether later edits had let the model redraw some of it."""
+    """Draw the posed skin. Also return whether later edits had let the model redraw part of it."""
     layer, model, network = old.layer, old.layer.model, _detail_network(old)
     if model is None:
         height, width = old.grid
@@ -266,7 +305,7 @@ def _draw_frozen_shape(old: _OldLayer, rig: Rig) -> tuple[Upsampler, bool]:
     posed, planes, redrawn = PosedSkin(model, rig.skin, rig.pose, layer.frame), old.planes, None
     if planes is None or planes.shape != posed.coarse.shape:
         planes = posed.coarse
-    opened = _opened_zones(layer, posed, old.keep)
+    opened = _freedom_from_skin(layer, posed, old.keep)
     if network and opened is not None:
         from_skin = posed.known(opened)
         from_edits = _known_pixels(layer, model, planes, layer.paint.array)
@@ -277,10 +316,11 @@ def _draw_frozen_shape(old: _OldLayer, rig: Rig) -> tuple[Upsampler, bool]:
     return posed.finished(planes, redrawn, opened), opened is not None
 
 
-def _opened_zones(layer: Layer, posed: PosedSkin, keep: float) -> Floats | None:
-    """How free each model pixel was to leave the skin, from 0 to 1; None if none was.
+def _freedom_from_skin(layer: Layer, posed: PosedSkin, keep: float) -> Floats | None:
+    """Return how freely each model pixel could differ from the skin, from 0 to 1.
 
-    It was free near paint that contradicted the skin, and near bones that were added or deleted.
+    Pixels were free near paint that contradicted the skin, and near bones that were added or
+    deleted. Returns None if no pixel was free.
     """
     inside, grid = posed.coarse.sum(axis=0), posed.model.size
     off, on = layer.frame.shares(layer.paint.array, grid)
@@ -300,7 +340,7 @@ def _opened_zones(layer: Layer, posed: PosedSkin, keep: float) -> Floats | None:
 
 
 def _detail_network(old: _OldLayer) -> DetailNetwork | None:
-    """None if detail was off, or the model has no network for the stored shape."""
+    """Return the network that the old release used, or None if it drew this shape without one."""
     model, planes = old.layer.model, old.planes
     if not (old.layer.detail and model and model.detail) or planes is None:
         return None
@@ -313,7 +353,7 @@ def _detail_network(old: _OldLayer) -> DetailNetwork | None:
 
 
 def _known_pixels(layer: Layer, model: Model, planes: Floats, paint: Labels) -> Floats:
-    """What the paint and the sticks fixed of a detailed shape: 1 on, -1 off, and 0 free."""
+    """Return the detailed pixels that the paint and sticks fixed: 1 on, -1 off, and 0 free."""
     known = known_from_paint(paint, layer.frame, model.size)
     if not layer.figure:
         return known
@@ -338,7 +378,7 @@ def _to_mask(old: _OldLayer, stored: _Object) -> MaskObject:
     else:
         is_map = source.is_map_of(layer.parts)
 
-    # `decided` is the paint and what the photo said. The model filled whatever that leaves free.
+    # `decided` combines the paint and the photo's segmentation. The model filled its free pixels.
     if cutout:
         left_free = stored.hidden if cutout.fits and layer.shape_weight > 0 else None
         found = cutout.as_paint(layer.canvas, left_free, len(layer.parts) if is_map else 1)
@@ -346,7 +386,8 @@ def _to_mask(old: _OldLayer, stored: _Object) -> MaskObject:
     elif is_from_file:
         decided = paint
     else:
-        decided = np.where(is_free if layer.box else is_free & ~covered, np.uint8(OFF), paint)
+        is_off = is_free if layer.box else is_free & ~covered
+        decided = np.where(is_off, np.uint8(OFF), paint)
 
     if is_from_file:  # the file's own pixels were stored as paint too
         as_read = labels_to_paint(source.pixels.array, 1 if source.labels is None else MAX_PARTS)
@@ -363,7 +404,7 @@ def _to_mask(old: _OldLayer, stored: _Object) -> MaskObject:
 
 
 def _fill_mask(old: _OldLayer, decided: Labels, is_map: bool) -> Labels:
-    """The labels of `decided`, with its free pixels and unnamed parts from the machine's shape."""
+    """Return the labels of `decided`, taking free pixels and missing parts from the machine."""
     needs_model = decided.max() == FREE or (is_map and (decided == ON).any())
     if old.planes is None or not needs_model:
         labels = np.where(decided > ON, decided - ON, decided)
@@ -373,7 +414,7 @@ def _fill_mask(old: _OldLayer, decided: Labels, is_map: bool) -> Labels:
 
 
 def _covered_pixels(strokes: _Strokes, in_file: Labels) -> Flags:
-    """What the file marked as hidden, after the strokes of the cover brush and of its eraser."""
+    """Return the file's hidden pixels, after the strokes of the cover brush and its eraser."""
     image = Image.fromarray(in_file).copy()
     draw = ImageDraw.Draw(image)
     for stroke in strokes:

@@ -57,15 +57,17 @@ def read_rig(stored: Any, archive: Archive) -> Rig:
 
 
 def _write_rig(rig: Rig, archive: Archive) -> Any:
-    original = rig.original and {
-        "shape": OUTLINE.write(rig.original.shape, archive.below("original", 0)),
-        "pose": rig.original.pose,
-    }
+    original = None
+    if rig.original:
+        original = {
+            "shape": OUTLINE.write(rig.original.shape, archive.below("original", 0)),
+            "pose": rig.original.pose,
+        }
     return {
         "figure": rig.skin.figure,
         "pose": rig.pose,
         "half_widths": rig.skin.half_widths,
-        "pieces": [piece[:2] for piece in rig.skin.pieces],
+        "pieces": [(piece.limb, piece.part) for piece in rig.skin.pieces],
         "curves": write_curves([piece.curves for piece in rig.skin.pieces], archive, "skin"),
         "props": _write_props(rig.skin.props, archive),
         "original": original,
@@ -168,7 +170,11 @@ CLIPS = Codec(_read_clips, _write_clips)
 
 
 def with_old_timelines(layers: Sequence[Layer], header: Any, archive: Archive) -> list[Layer]:
-    """Before version 8 a layer had one run of keys, and the document had their timing."""
+    """Convert the timelines of a document from before version 8 to clips.
+
+    Each layer had one list of `keys`, and the document had the `in_betweens`, `frame_rate` and
+    `playback`. They become one clip of each layer that has keys.
+    """
     timing, converted = read_fields(_TIMING_FIELDS, header, archive), list(layers)
     for layer in artworks_among(layers):
         number, keys = layers.index(layer), layer.clip.keys

@@ -1,4 +1,8 @@
-"""Keeping the paths that other programs wrote into a mask's file out of a document's copy of it."""
+"""Remove private paths from the copy of a mask file that a document stores.
+
+Other programs often write absolute paths into annotation files, which a shared document must not
+reveal.
+"""
 
 import json
 import re
@@ -7,7 +11,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
-from itertools import count
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any, NamedTuple
 
@@ -17,7 +20,7 @@ from shapebm.masks.text import parse_json
 from shapebm.storage.files import content_digest, file_digest
 from shapebm_app.document.layers.layer import Layer
 from shapebm_app.document.layers.mask_object import masks_among
-from shapebm_app.document.storage.links import names_a_home
+from shapebm_app.document.storage.links import passes_through_home
 
 _LONGEST_PATH = 1024
 _PATH_START = re.compile(r"(file:|[A-Za-z]:|\.\.)?[/\\]")
@@ -25,12 +28,12 @@ _PATH_IN_METADATA = re.compile(rb"[/\\](home|Users)[/\\]|\b[A-Z]:[/\\]+[\w .-]{4
 
 
 class _Copy(NamedTuple):
-    content: bytes | None  # None if the paths cannot be taken out
-    pictures: dict[str, str]  # the names of pictures that have changed with their paths
+    content: bytes | None  # None if the paths cannot be removed
+    pictures: dict[str, str]  # the new name of each picture whose name changed with its path
 
 
 def without_private_paths(layers: Sequence[Layer]) -> tuple[Sequence[Layer], str | None]:
-    """The layers as they are to be stored, and if that differs, the digest of their true file."""
+    """Return the layers to store, and the original file's digest if its copy was changed."""
     objects = masks_among(layers)
     if not objects or (content := objects[0].source.content) is None:
         return layers, None
@@ -39,8 +42,8 @@ def without_private_paths(layers: Sequence[Layer]) -> tuple[Sequence[Layer], str
     return with_source_file(layers, copy.content, copy.pictures), content_digest(content)
 
 
-def with_true_file(layers: Sequence[Layer], digest: str) -> Sequence[Layer]:
-    """Undo `without_private_paths`, if the file on disk is still the one that was read."""
+def with_original_file(layers: Sequence[Layer], digest: str) -> Sequence[Layer]:
+    """Undo `without_private_paths`, if the file on disk still has the given `digest`."""
     objects = masks_among(layers)
     if objects and file_digest(path := Path(objects[0].source.path)) == digest:
         content = path.read_bytes()
@@ -71,19 +74,23 @@ def _clean_copy(content: bytes) -> _Copy:
 
 
 def _with_short_paths(content: bytes) -> _Copy:
-    """Cut the paths in JSON down to as few folders as tell their files apart."""
+    """Shorten the private paths in JSON to the fewest folders that keep the files distinct."""
     stored, texts = parse_json(content), set[str]()
     _map_texts(stored, texts.add)
     paths = {text: photo_path(text) for text in texts if _is_private(text)}
     if not paths:
         return _Copy(content, {})
     stems = set(map(_stem, paths.values()))
-    depth = next(n for n in count(1) if len({stem.parts[-n:] for stem in stems}) == len(stems))
+    depth = 1
+    while len({stem.parts[-depth:] for stem in stems}) < len(stems):
+        depth += 1
     short = {text: "/".join(path.parts[-depth:]) for text, path in paths.items()}
     cleaned = json.dumps(_map_texts(stored, lambda text: short.get(text, text)))
     # Only pictures whose stems repeat are named with their folders.
     repeated = Counter(photo_path(text).stem for text in texts if "." in text)
-    pictures = {str(s): "/".join(s.parts[-depth:]) for s in stems if repeated[s.name] > 1}
+    pictures = {
+        str(stem): "/".join(stem.parts[-depth:]) for stem in stems if repeated[stem.name] > 1
+    }
     return _Copy(cleaned.encode(), pictures)
 
 
@@ -97,10 +104,11 @@ def _is_private(text: str) -> bool:
     # Base64 and run lengths may start with a slash too, but they have no dots.
     path = PureWindowsPath(text)
     is_absolute_file = bool(path.suffix) and not text.startswith("..")
-    return is_absolute_file or (names_a_home(path.parts) and len(text) < _LONGEST_PATH)
+    return is_absolute_file or (passes_through_home(path.parts) and len(text) < _LONGEST_PATH)
 
 
 def _map_texts(stored: Any, change: Callable[[str], Any]) -> Any:
+    """Return a copy of parsed JSON, with `change` applied to every string value."""
     if isinstance(stored, dict):
         return {key: _map_texts(value, change) for key, value in stored.items()}
     if isinstance(stored, list):

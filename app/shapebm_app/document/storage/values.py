@@ -31,7 +31,7 @@ def number_codec(least: float, most: float, what: str) -> Codec:
 
 
 def optional(codec: Codec) -> Codec:
-    """A codec that also takes None, which is stored as null."""
+    """Return a codec that also accepts None, and stores it as null."""
     return Codec(
         lambda stored, archive: None if stored is None else codec.read(stored, archive),
         lambda value, archive: None if value is None else codec.write(value, archive),
@@ -39,14 +39,16 @@ def optional(codec: Codec) -> Codec:
 
 
 def write_curves(groups: Sequence[Sequence[Curve]], archive: Archive, name: str) -> list[Any]:
-    """Store the points of all curves as one array; returns their lengths, group by group."""
+    """Store the points of all curves as one array, and return the curves' lengths by group."""
     points = np.vstack([np.empty((0, 2)), *(curve for group in groups for curve in group)])
     archive.write_array(name, points)
     return [list(map(len, group)) for group in groups]
 
 
 def read_curves(lengths: Any, archive: Archive, name: str) -> list[tuple[Curve, ...]]:
-    points, flat = archive.read_array(name, np.float64, 2), [n for each in lengths for n in each]
+    """Read the groups of curves that `write_curves` stored, given the `lengths` it returned."""
+    points = archive.read_array(name, np.float64, dimensions=2)
+    flat = [length for group in lengths for length in group]
     require(points.shape == (sum(flat), 2) and min(flat, default=2) > 1, name)
     require(bool((np.abs(points) < MAX_COORDINATE).all()), name)
     curves = iter(np.split(points, np.cumsum(flat, dtype=int)))
