@@ -1,4 +1,4 @@
-"""Where ShapeBM keeps what users make without naming a place for it."""
+"""The folders in which ShapeBM keeps the user's data: models, runs, autosaves and data sets."""
 
 import os
 from pathlib import Path
@@ -37,7 +37,7 @@ def synthetic_figures() -> Path:
 
 
 def safe_name(name: str) -> str:
-    """`name` as every platform allows a file to be called. It may come out empty."""
+    """Return `name` as a file name that is valid on every platform. The result may be empty."""
     from pathvalidate import sanitize_filename
 
     text = name.encode(errors="replace").decode()  # a name from the disk need not be Unicode
@@ -45,5 +45,7 @@ def safe_name(name: str) -> str:
 
 
 def _root() -> Path:
-    folder = os.environ.get("SHAPEBM_DATA_DIR") or platformdirs.user_data_dir("shapebm", False)
+    folder = os.environ.get("SHAPEBM_DATA_DIR") or platformdirs.user_data_dir(
+        "shapebm", appauthor=False
+    )
     return Path(folder).absolute()

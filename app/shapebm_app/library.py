@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from enum import Enum
-from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +21,7 @@ _FOR_DRAWING = "figures", "mammals", "birds", "fish", "anything", "horses", "mot
 
 
 class Shelf(Enum):
-    """The groups of the gallery, in its order."""
+    """The groups of the model gallery, in the order in which they are shown."""
 
     DRAWING = "For drawing"
     OWN = "Your own"
@@ -69,19 +68,24 @@ def own_networks() -> list[Path]:
 
 
 def library_places() -> list[tuple[str, Path | None]]:
-    """The name and the file of each model: the bundled ones, with no file, and then the user's."""
+    """Return each model's name and path: the bundled models, with no path, then the user's."""
     bundled = bundled_models()
-    names = dict.fromkeys([*(name for name in _FOR_DRAWING if name in bundled), *bundled])
-    return [*((name, None) for name in names), *((path.stem, path) for path in own_models())]
+    names = [name for name in _FOR_DRAWING if name in bundled]
+    names += [name for name in bundled if name not in _FOR_DRAWING]
+    places: list[tuple[str, Path | None]] = [(name, None) for name in names]
+    return places + [(path.stem, path) for path in own_models()]
 
 
 def library_entries() -> list[LibraryEntry]:
-    """The models of `library_places`, each loaded."""
+    """Load every model of `library_places`."""
     return [_entry(*place) for place in library_places()]
 
 
 def add_to_library(model: Model, name: str) -> Path:
-    """Keep `model` for good, unless it is there already. No other model is ever replaced."""
+    """Save `model` in the library unless it is there, and return its path.
+
+    No other model is ever replaced: if the name is taken, a number is added.
+    """
 
     def has_room(path: Path) -> bool:
         with suppress(ShapeBMError):
@@ -95,12 +99,13 @@ def add_to_library(model: Model, name: str) -> Path:
 
 
 def unused_path(folder: Path, name: str, suffix: str, is_free: Callable[[Path], bool]) -> Path:
-    """The first of "name", "name 2" and so on that is free."""
+    """Return the first path of "name", "name 2" and so on in `folder` that `is_free` accepts."""
     name = home.safe_name(name) or "model"
-    paths = (
-        folder / f"{name} {n}{suffix}" if n > 1 else folder / f"{name}{suffix}" for n in count(1)
-    )
-    return next(filter(is_free, paths))
+    path, number = folder / f"{name}{suffix}", 1
+    while not is_free(path):
+        number += 1
+        path = folder / f"{name} {number}{suffix}"
+    return path
 
 
 def _files_in(folder: Path) -> list[Path]:

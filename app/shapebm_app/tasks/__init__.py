@@ -1,1 +1,4 @@
-"""Work beside the window: tasks on threads and in processes, and the sampler link. No Qt."""
+"""Background work: tasks on threads and in processes, and the live sampler.
+
+Nothing here uses Qt.
+"""

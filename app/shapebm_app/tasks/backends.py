@@ -1,4 +1,4 @@
-"""The editor's back ends. Each is made ready on a thread, while sampling goes on without it."""
+"""The editor's sampling back ends, which are prepared on threads while sampling continues."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -18,15 +18,15 @@ from shapebm_app.tasks.kernel_cache import KernelCache
 
 
 class Backends:
-    """Gives back ends on the chosen `device`, and never compiles in this process.
+    """Provides back ends on the chosen `device`. Kernels are never compiled in this process.
 
-    `on_change` is called, on any thread, when something has become ready or `waiting_for` changed.
+    `on_change` is called, on any thread, when a back end becomes ready or `waiting_for` changes.
     """
 
     def __init__(self, device: str, on_change: Callable[[], object]) -> None:
         self.device = device
         self.notices: list[str] = []
-        """Those of every back end that this has given out."""
+        """The notices of all back ends that this object has provided."""
         self._on_change = on_change
         self._waits: list[str] = []
         self._allowed, self._is_closed = threading.Event(), False
@@ -40,26 +40,26 @@ class Backends:
 
     @property
     def waiting_for(self) -> str:
-        """What takes long just now, in words; empty if nothing does."""
+        """A description of the slow preparations in progress, or "" if there are none."""
         return ", ".join(dict.fromkeys(self._waits.copy()))
 
     @property
     def has_loaded_kernels(self) -> bool:
-        """Whether every kernel that was wanted is loaded, or has failed."""
-        # Without the lock, since `on_change` may be called under it, and wait for this caller.
+        """Whether every requested kernel has loaded or failed."""
+        # Do not take the lock: `on_change` may be called under it, and wait for this caller.
         return all(each.done() for each in self._kernels.copy().values())
 
     def allow_preparing(self) -> None:
-        """Let loading begin. Any earlier, it would hold up the first sight of the window."""
+        """Allow loading to begin. It waits for this call so as not to delay opening the window."""
         self._allowed.set()
 
     def set_device(self, device: str) -> None:
-        """Back ends that were given out for another device go on with the CPU."""
+        """Choose another device. Back ends of the previous device fall back to the CPU."""
         self.device = device
         self._close_processes()
 
     def cpu(self, model: Model) -> Backend:
-        """The CPU's back end, usable at once. It gains the kernel when that has been loaded."""
+        """Return the CPU back end. It works at once, and uses the compiled kernel once loaded."""
         backend = cpu_backend(model)
         backend.notices = self.notices
         if isinstance(backend, CpuBackend):
@@ -67,7 +67,7 @@ class Backends:
         return backend
 
     def live(self, model: Model, cpu: Backend) -> Future[Backend]:
-        """The back end for the live chain; `cpu` if nothing is faster, or nothing else works."""
+        """Start choosing the back end for the live chain. It is `cpu` if no faster one works."""
         with self._lock:
             if self._is_closed:
                 return Future()
@@ -76,11 +76,11 @@ class Backends:
         return future
 
     def batch(self, model: Model) -> Backend:
-        """The back end for hundreds of chains. This may take seconds."""
+        """Return the back end for hundreds of chains. This may take seconds."""
         return self._chosen(model, self.cpu(model), BATCH)
 
     def gpus(self) -> list[DeviceInfo]:
-        """The GPUs of this computer. Finding them may take seconds."""
+        """Return this computer's GPUs. Finding them may take seconds."""
         return self._profiler.gpus()
 
     def close(self) -> None:
@@ -92,7 +92,7 @@ class Backends:
         self._close_processes()
         for thread in self._kernel_thread, self._device_thread:
             thread.shutdown()
-        self._close_processes()  # any that was just being started
+        self._close_processes()  # again, in case one was starting during the first call
 
     def _close_processes(self) -> None:
         for processes in self._processes.values():
@@ -124,7 +124,7 @@ class Backends:
             return cpu
         with self._waiting("timing the devices" if device == AUTO else f"starting {device}"):
             if device == AUTO and (kernel := self._kernel_for(cpu)):
-                kernel.result()  # or the CPU would be timed without it
+                kernel.result()  # wait, so that the CPU is timed with its kernel
             if self._is_closed or device != self.device:
                 return cpu
             try:

@@ -1,4 +1,4 @@
-"""The run that teaches a model one class, from the few masks that have been accepted of it."""
+"""Set up a run that trains a model on the few accepted masks of one class."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -18,7 +18,7 @@ def class_plan() -> Plan:
 
 
 def class_run(name: str, masks: Iterable[Flags]) -> tuple[ShapeRun, ShapeSet]:
-    """A run that has no folder yet, and its shapes, which all face one way."""
+    """Return a run that has no folder yet, and its shapes, mirrored to face the same way."""
     plan = class_plan()
     shapes = ShapeSet.from_masks(masks, plan.geometry.size, keep_fine=True)
     names = [name] * len(shapes)

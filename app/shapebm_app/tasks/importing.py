@@ -1,4 +1,4 @@
-"""Reading masks to train on or to inspect. It takes a process, as parsing holds the GIL."""
+"""Read masks to train on or to inspect. This runs in a process, because parsing holds the GIL."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,17 +15,18 @@ _SYNTHETIC_FIGURES = 200  # of each class
 
 @dataclass(frozen=True)
 class ImportRequest:
-    """Which masks to read, and how. `read` is the work of a task."""
+    """Which masks to read, and how. Pass `read` to a `Task` as its work."""
 
     sources: tuple[Path, ...]
     size: tuple[int, int] = (32, 32)
     pad: bool = False
     options: dict[str, Any] = field(default_factory=dict)  # arguments of `ReadOptions.of`
     keep_parts: bool = True
+    # of each class; read late, so that tests can patch it
     figures: int = field(default_factory=lambda: _SYNTHETIC_FIGURES)
 
     def read(self) -> ImportedShapes:
-        """The synthetic set is written on first use."""
+        """Read the masks. The synthetic data set is generated the first time that it is read."""
         synthetic = home.synthetic_figures()
         if self.sources == (synthetic,) and not has_all_figures(synthetic, self.figures):
             write_figures(synthetic, self.figures, progress=report_progress, may_replace=True)

@@ -1,6 +1,6 @@
-"""How the work of a task reports its progress and hears that it is cancelled.
+"""How a task's work reports its progress, and detects that it has been cancelled.
 
-These functions serve on a thread and in a worker process alike, and do nothing outside a task.
+These functions work both on a thread and in a worker process, and do nothing outside a task.
 """
 
 import threading
@@ -13,17 +13,17 @@ from shapebm.errors import first_line
 
 
 class TaskCancelledError(Exception):
-    """Ends work that nobody is waiting for any more."""
+    """Raised inside a task's work, to end it once the task is cancelled."""
 
 
 class ProgressReport(NamedTuple):
     done: int = 0
     total: int = 0  # 0 until it is known
-    detail: Any = None  # whatever else the work has to say
+    detail: Any = None  # any other information about the progress
 
 
 class Reporter:
-    """The work's end of a task."""
+    """The connection from a task's work back to the task."""
 
     def __init__(
         self, send: Callable[[ProgressReport], object], cancelled: threading.Event
@@ -35,7 +35,7 @@ class Reporter:
         self._send, self._next_report = send, 0.0
 
     def report(self, progress: ProgressReport, urgent: bool = False) -> None:
-        """Send `progress`, unless another went a moment ago and this one is not `urgent`."""
+        """Send `progress`. Reports are rate-limited, unless they are `urgent`."""
         if urgent or time.monotonic() >= self._next_report:
             self._next_report = time.monotonic() + self.seconds_between_reports
             self._send(progress)
@@ -45,7 +45,7 @@ REPORTER: ContextVar[Reporter] = ContextVar("reporter")
 
 
 def report_progress(done: int, total: int) -> None:
-    """The `Progress` to hand to the library. It raises once the task is cancelled."""
+    """The `Progress` callback for library calls. It raises once the task is cancelled."""
     if reporter := REPORTER.get(None):
         if reporter.cancelled.is_set():
             raise TaskCancelledError

@@ -1,7 +1,7 @@
-"""SAM in a child process, whose gigabyte of memory goes back to the system when it is closed.
+"""Run Segment Anything (SAM) in a child process, so that closing it frees its gigabyte of memory.
 
-A request and its answer are pickles with one number. The child decodes prompts at once, even while
-another of its threads encodes a photo, and ends when its input closes.
+Requests and responses are pickled, and matched by a request number. The child decodes prompts
+immediately, even while another of its threads encodes a photo. It exits when its input closes.
 """
 
 import itertools
@@ -27,7 +27,7 @@ _ENDED = "SAM's process has ended, perhaps for lack of memory"
 
 
 class SamProcess:
-    """Stands in for a `Sam` that is on this computer already. Any thread may use it."""
+    """A proxy for a `Sam` whose weights are already downloaded. It is thread-safe."""
 
     def __init__(self, source: str) -> None:
         self.source, pipe = source, subprocess.PIPE
@@ -61,12 +61,13 @@ class SamProcess:
         with self._sending:
             if self.has_ended:
                 raise ShapeBMError(_ENDED)
-            self._waiting[number := next(self._numbers)] = answer
-            with suppress(OSError):  # then it has ended, which `_receive` reports
+            number = next(self._numbers)
+            self._waiting[number] = answer
+            with suppress(OSError):  # the child has ended, which `_receive` reports
                 pickle.dump((number, method, arguments), self._child.stdin)
                 self._child.stdin.flush()
         while not wait([answer], _POLL_SECONDS).done:
-            report_progress(0, 0)  # which raises if the task is cancelled
+            report_progress(0, 0)  # raises if the task is cancelled
         return answer.result()
 
     def _receive(self) -> None:
@@ -97,7 +98,7 @@ def _serve(source: str) -> NoReturn:
         try:
             sam = loading.result()
             result = None if method == "loaded" else getattr(sam, method)(*arguments)
-        except Exception as error:  # the window is waiting, and must hear of any failure
+        except Exception as error:  # the window is waiting, so every failure must be sent back
             failure = first_line(error) or type(error).__name__
         with sending:
             pickle.dump((number, result, failure), answers)
@@ -106,7 +107,8 @@ def _serve(source: str) -> NoReturn:
     with suppress(EOFError, pickle.UnpicklingError):
         while True:
             number, method, arguments = pickle.load(requests)
-            (quick if method == "decode" else slow).submit(answer, number, method, arguments)
+            executor = quick if method == "decode" else slow
+            executor.submit(answer, number, method, arguments)
     os._exit(0)
 
 

@@ -1,4 +1,4 @@
-"""The sampler link: the thread that samples while the user paints, and the way to talk to it."""
+"""The thread that samples while the user paints, and the window's interface to it."""
 
 import logging
 import threading
@@ -22,30 +22,30 @@ BUSY_UPDATE_SECONDS = 1 / 60
 IDLE_UPDATE_SECONDS = 1 / 15
 
 IDLE_UPDATES = 8
-"""Idle updates after which the chain rests, so that an editor left alone costs nothing."""
+"""The number of idle updates after which the chain pauses, so that an idle editor uses no CPU."""
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class SamplerUpdate:
-    """The chain after one turn of the sampler."""
+    """The state of the chain after one update."""
 
     serial: int
-    request: int  # the number of the last request that it follows
-    sweeps: int  # made for this update, all of them after that request
+    request: int  # the number of the last request that was applied
+    sweeps: int  # the Gibbs sweeps of this update, all made after that request
     shapes: ChainSnapshot
-    busy: bool  # whether the shape is still following an edit
+    busy: bool  # whether the shape is still adapting to an edit
 
 
 @dataclass(frozen=True)
 class BackendStatus:
-    """What samples, and what the user should know of it."""
+    """The device and back end in use, and any notices for the user."""
 
     device: str
     backend: str
-    is_preparing: bool = False  # whether a faster back end may be on its way
-    waiting_for: str = ""  # why, if that takes long
+    is_preparing: bool = False  # whether a faster back end may become ready
+    waiting_for: str = ""  # what is being prepared, if that is slow
     notices: tuple[str, ...] = ()
 
 
@@ -64,23 +64,24 @@ _Work: TypeAlias = tuple[list[_Request], int, bool]
 
 
 class SamplerLink:
-    """Takes numbered requests from one other thread, and overwrites `newest` with each update.
+    """Takes numbered requests from one other thread, and stores each update in `newest`.
 
-    A request starts an update at once, and of the edits that arrive meanwhile only the last is
-    applied. Unasked, it goes on only when the newest update has been acknowledged. So sampling and
-    drawing take turns: at the same time they fight over the GIL, and both take twice as long.
+    A request starts an update at once. Of the edits that arrive during an update, only the last is
+    applied. Without a request, the next update starts only after the newest has been acknowledged.
+    So sampling and drawing alternate; run together they contend for the GIL, and both take twice as
+    long.
 
-    `on_news` is called, on this thread, after each update and each change of `status`.
+    `on_news` is called on the sampler's thread after each update, and each change of `status`.
 
-    With a `clock` of the caller's own there is no thread, and updates are made only by `tick`. The
-    seed and the calls then decide every update.
+    If the caller passes a `clock`, there is no thread, and only `tick` makes updates. The updates
+    then depend only on the seed and the calls.
     """
 
     def __init__(
         self,
         device: str = "auto",
         seed: int | None = None,
-        on_news: Callable[[], object] = bool,
+        on_news: Callable[[], object] = lambda: None,
         clock: Clock | None = None,
     ) -> None:
         self.clock, self._has_thread = clock or time.perf_counter, clock is None
@@ -103,7 +104,7 @@ class SamplerLink:
         self._thread = threading.Thread(target=self._run, name="sampler", daemon=True)
 
     def start(self) -> None:
-        """Start the thread, for which requests wait."""
+        """Start the thread. Requests are queued until then."""
         if self._has_thread and self._thread.ident is None and not self._stopping:
             self._thread.start()
 
@@ -114,11 +115,11 @@ class SamplerLink:
 
     @property
     def is_resting(self) -> bool:
-        """Whether the chain has idled enough, and now waits for a request."""
+        """Whether the chain has made its idle updates, and now waits for a request."""
         return self._may_rest and self._idle_updates >= IDLE_UPDATES
 
     def load(self, model: Model | None, conditioning: Conditioning) -> int:
-        """Start a new chain on `model`, or for None stop. Returns the request's number."""
+        """Start a new chain on `model`, or stop if it is None. Returns the request's number."""
         return self._submit(_Load(model, conditioning))
 
     def set_device(self, name: str) -> int:
@@ -132,15 +133,14 @@ class SamplerLink:
     def answer(self, conditioning: Conditioning, seconds: float) -> None:
         """Send an edit, and wait up to `seconds` for its update.
 
-        Where the update takes less time than two threads take to wake each other, it is made on
-        the caller's thread.
+        If the update is faster than waking the sampler's thread, it is made on the caller's thread.
         """
         with self._changed:
             stream = self._stream
-            is_direct = bool(stream and stream.answers_at_once and self._running)
+            is_direct = bool(stream and stream.answers_quickly and self._running)
             if is_direct and self._changed.wait_for(self._is_free, seconds):
                 self.last_request += 1
-                with self._surviving():
+                with self._catching_errors():
                     self._make_update([conditioning], self.last_request, sweep=True)
                 if self._stream is None:
                     self._changed.notify_all()
@@ -150,11 +150,11 @@ class SamplerLink:
             self.wait_for_answer(seconds)
 
     def call(self, action: Callable[[LiveChain], object]) -> int:
-        """Have `action` done to the chain before the next update."""
+        """Call `action` with the chain before the next update."""
         return self._submit(action)
 
     def wait_for_answer(self, seconds: float) -> None:
-        """Sleep until an update follows the last request, but no longer than `seconds`."""
+        """Wait up to `seconds` for an update that includes the last request."""
         if not self._has_thread:
             self.tick()
             return
@@ -164,7 +164,7 @@ class SamplerLink:
             )
 
     def tick(self) -> bool:
-        """Do what is due on this thread, as the link's own would; returns whether anything was."""
+        """Do any work that is due, on the calling thread. Returns whether there was any."""
         with self._changed:
             work = self._take_work(self._seconds_left())
         if work:
@@ -172,11 +172,11 @@ class SamplerLink:
         return bool(work)
 
     def acknowledge(self, update: SamplerUpdate | None) -> None:
-        """Say that `update` has been dealt with, so that the next may follow."""
+        """Report that `update` has been handled, so that the next update may start."""
         if update is not self._acknowledged:
             with self._changed:
                 self._acknowledged = update
-                # Waking it for each update of a stroke would only take the GIL from the window.
+                # Waking the sampler for each update of a stroke would take the GIL from the window.
                 if self._sleeps_until_woken:
                     self._changed.notify_all()
 
@@ -187,7 +187,7 @@ class SamplerLink:
             self._changed.notify_all()
 
     def set_may_rest(self, may_rest: bool) -> None:
-        """Say whether an idle chain may rest. One that is being watched at work must not."""
+        """Set whether an idle chain may pause. It must not while the user is watching it."""
         with self._changed:
             self._may_rest = may_rest
             self._changed.notify_all()
@@ -230,7 +230,7 @@ class SamplerLink:
             self._work(work)
 
     def _work(self, work: _Work) -> None:
-        with self._surviving():
+        with self._catching_errors():
             self._make_update(*work, may_wait=True)
         self._on_news()
         with self._changed:
@@ -238,8 +238,8 @@ class SamplerLink:
             self._changed.notify_all()
 
     @contextmanager
-    def _surviving(self) -> Iterator[None]:
-        """The window must live on, so that work can be saved."""
+    def _catching_errors(self) -> Iterator[None]:
+        """Turn any error into a status notice, so that the window stays open to save the work."""
         try:
             yield
         except Exception as error:
@@ -247,13 +247,14 @@ class SamplerLink:
                 _log.exception("sampling stopped")
             notice = f"Sampling stopped: {first_line(error)}. You can still save your work."
             self._stream, self.status = None, BackendStatus("", "stopped", notices=(notice,))
-            self._backends_changed = True  # so that the window hears of it
+            self._backends_changed = True  # so that `on_news` is called
 
     def _wait_for_work(self) -> _Work | None:
-        """Sleep until an update is due, or there is news; returns None when it is time to stop."""
+        """Wait until an update is due or a back end has changed. Returns None when stopping."""
         with self._changed:
             while not self._stopping:
-                if work := self._take_work(left := self._seconds_left()):
+                left = self._seconds_left()
+                if work := self._take_work(left):
                     return work
                 self._sleeps_until_woken = left is None or left > BUSY_UPDATE_SECONDS
                 self._changed.wait(left)
@@ -268,7 +269,7 @@ class SamplerLink:
         return requests, self.last_request, is_due and self._running
 
     def _seconds_left(self) -> float | None:
-        """The time until the next update is due; None if none is coming."""
+        """Return the seconds until the next update is due, or None if none is scheduled."""
         if self._requests:
             return 0.0
         stream = self._stream
@@ -280,14 +281,14 @@ class SamplerLink:
     def _make_update(
         self, requests: list[_Request], number: int, sweep: bool, may_wait: bool = False
     ) -> None:
-        """Apply `requests`, and make the next update `newest`."""
+        """Apply `requests`, and store the next update in `newest`."""
         began = self.clock()
         for request in requests:
             self._apply(request)
         stream = self._stream
         if stream is None or self._stopping:
             return
-        if may_wait:  # for a GPU, as the window must not
+        if may_wait:  # switching to a GPU may block, which the window's thread must not
             stream.take_backend_if_ready()
         sweeps = 0
         if sweep:

@@ -1,4 +1,4 @@
-"""The live chain of one model, on the best back end that is ready. For one thread at a time."""
+"""The live chain of one model, on the best back end that is ready. It is not thread-safe."""
 
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -14,14 +14,14 @@ from shapebm.sampling.backends.cpu.backend import KERNEL
 from shapebm_app.tasks.backends import Backends
 
 Clock: TypeAlias = Callable[[], float]
-"""Gives the time in seconds."""
+"""A function that returns the time in seconds."""
 MIN_SWEEPS = 10
-_SECONDS_FOR_SWEEPS = 0.006
-_QUICK_CONNECTIONS = 20_000_000  # with which the kernel takes about 2 ms over an update
+_SECONDS_FOR_SWEEPS = 0.006  # the time budget for the sweeps of one update
+_QUICK_CONNECTIONS = 20_000_000  # the kernel updates a model of this size in about 2 ms
 
 
 class LiveStream:
-    """Starts on the CPU at once, and moves its chain to a GPU if one turns out to be wanted."""
+    """A live chain that starts on the CPU, and moves to a GPU if one is chosen and ready."""
 
     def __init__(
         self,
@@ -35,10 +35,8 @@ class LiveStream:
         self.backend = self._cpu = backends.cpu(model)
         self._coming: Future[Backend] | None = None
         self._sweeps = MIN_SWEEPS
-        starts, evidence = (
-            conditioning.restart_shapes(model, OPENING_CHAINS, rng),
-            conditioning.evidence,
-        )
+        starts = conditioning.restart_shapes(model, OPENING_CHAINS, rng)
+        evidence = conditioning.evidence
         first = opening_shape(self.backend.make(OPENING_CHAINS, rng), starts, evidence, rng)
         self.chain = LiveChain(self.backend.make(1, rng), first, evidence)
         self._sticks = StickPredictor(model)
@@ -51,8 +49,8 @@ class LiveStream:
         return self._coming is not None
 
     @property
-    def answers_at_once(self) -> bool:
-        """Whether `answer` is sure to be brief."""
+    def answers_quickly(self) -> bool:
+        """Whether `answer` is certain to be fast."""
         is_small = self._model.geometry.connections <= _QUICK_CONNECTIONS
         return is_small and self.backend.name == KERNEL
 
@@ -60,7 +58,7 @@ class LiveStream:
         self.chain.edit(conditioning.evidence, self._sticks.logits(conditioning))
 
     def choose_backend(self) -> None:
-        """Ask for the back end of the present device."""
+        """Request the back end of the currently chosen device."""
         self._coming = self._backends.live(self._model, self._cpu)
 
     def take_backend_if_ready(self) -> None:
@@ -71,11 +69,11 @@ class LiveStream:
                 self.chain.use_sampler(backend.make(1, self._rng))
 
     def answer(self) -> int:
-        """Compute an update that the user waits for, which is kept short; returns its sweeps."""
+        """Make a short update, for which the user is waiting. Returns the number of sweeps."""
         return self.chain.advance(MIN_SWEEPS)
 
     def advance(self) -> int:
-        """Compute any other update, with the sweeps that the back end can afford; returns those."""
+        """Make an update with as many sweeps as fit the time budget. Returns their number."""
         start, was_busy = self._clock(), self.chain.busy
         sweeps = self.chain.advance(self._sweeps)
         if was_busy:

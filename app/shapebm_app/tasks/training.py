@@ -33,8 +33,8 @@ from shapebm_app.tasks.task import Task, Tasks
 if TYPE_CHECKING:
     from shapebm.training.runs.runner import RunStatus
 
-_REPORT_SECONDS = 0.5  # each redraws the panel, on the thread that the canvas needs
-_PACE_REPORTS = 120  # about a minute of them, since stages differ in speed
+_REPORT_SECONDS = 0.5  # each report redraws the panel, on the same thread as the canvas
+_PACE_REPORTS = 120  # the time left is estimated from the last minute, as stages differ in speed
 _MIN_PACE_SECONDS = 2
 
 
@@ -48,15 +48,18 @@ class JobState(Enum):
 
 
 class TrainingJob:
-    """One run. Stopping ends its process at a checkpoint, from which resuming starts another."""
+    """One training run.
+
+    Stopping ends its process at a checkpoint, and resuming starts a new one.
+    """
 
     def __init__(self, run: Run) -> None:
         self.run = run
         self.progress: RunProgress | None = None
         self.updates_done = 0
         self.activity = self.problem = ""
-        self.task: Task[None] | None = None  # until its process has gone
-        self.when_trained: Callable[[], object] | None = None  # in place of the usual notice
+        self.task: Task[None] | None = None  # set until its process has ended
+        self.when_trained: Callable[[], object] | None = None  # called instead of the usual notice
         self._pace: deque[tuple[float, int]] = deque(maxlen=_PACE_REPORTS)
         self.state = JobState.STOPPED
         self._read_checkpoint()
@@ -105,7 +108,7 @@ class TrainingJob:
         self.task = task = Task(
             "Training",
             partial(_train, self.run.folder),
-            on_failure=lambda _: None,  # `end` tells of it
+            on_failure=lambda _: None,  # `end` reports the failure
             on_progress=take_report,
             on_notice=notify,
             on_end=end,
@@ -120,23 +123,21 @@ class TrainingJob:
             self.task.cancel()
 
     def add_newest_to_library(self) -> Path:
-        """A lasting copy of the newest checkpoint, since documents will refer to it."""
+        """Copy the newest checkpoint to the library, so that documents can keep referring to it."""
         model = load_model(self.run.checkpoint)
         done = model.card.recipe.get("updates_done")
-        is_final = (
-            isinstance(self.run, ShapeRun) and self.run.keeps_machine
-        ) or done == self.run.updates
-        return library.add_to_library(
-            model, self.run.name if is_final else f"{self.run.name} at {done}"
-        )
+        keeps_machine = isinstance(self.run, ShapeRun) and self.run.keeps_machine
+        is_final = keeps_machine or done == self.run.updates
+        name = self.run.name if is_final else f"{self.run.name} at {done}"
+        return library.add_to_library(model, name)
 
     def _closing_notice(self, failure: str | None) -> str | None:
         if failure:
             self.state, self.problem = JobState.FAILED, failure
-            kept = f" Its checkpoint at update {self.updates_done:,} is safe."
-            return (
-                f"Training {self.run.name} failed: {self.problem}.{kept if self.progress else ''}"
-            )
+            notice = f"Training {self.run.name} failed: {self.problem}."
+            if self.progress:
+                notice += f" Its checkpoint at update {self.updates_done:,} is safe."
+            return notice
         if self.state is not JobState.FINISHED:
             return None
         if isinstance(self.run, PhotoRun):
@@ -148,21 +149,22 @@ class TrainingJob:
             self.progress = self.run.progress()
         except ShapeBMError as error:
             self.progress, self.problem = None, str(error)
-            self.state = self.state if self.task else JobState.FAILED
+            if not self.task:
+                self.state = JobState.FAILED
         self.updates_done = self.progress.updates_done if self.progress else 0
         if self.updates_done == self.run.updates and not self.task:
             self.state = JobState.FINISHED
 
 
 class _Activity(NamedTuple):
-    """The detail of a training's reports. Unlike the runner's own, it unpickles without torch."""
+    """The `detail` of a training report. Unlike `RunStatus`, it unpickles without torch."""
 
     activity: str
     is_saved: bool
 
 
 def _train(folder: Path) -> None:
-    """The work of a job, in its process. A finished model goes to the library."""
+    """Train the run in `folder`, in a worker process. A finished model goes to the library."""
     from shapebm.training.runs.runner import run_training
 
     run, reporter = open_run(folder), REPORTER.get()
@@ -171,7 +173,8 @@ def _train(folder: Path) -> None:
     def tell(status: "RunStatus") -> None:
         reporter.has_unsaved_work |= status.is_saved
         detail = _Activity(status.activity, status.is_saved)
-        reporter.report(ProgressReport(status.updates_done, run.updates, detail), status.is_saved)
+        report = ProgressReport(status.updates_done, run.updates, detail)
+        reporter.report(report, urgent=status.is_saved)
 
     trained, progress = run_training(run, tell, reporter.cancelled.is_set)
     if progress.updates_done < run.updates:
@@ -186,7 +189,7 @@ def _train(folder: Path) -> None:
 
 
 def create_run(wanted: Run, shapes: ShapeSet | None = None, start: Model | None = None) -> Run:
-    """Create `wanted` among the user's runs, numbering its name if need be. This takes a while."""
+    """Create `wanted` in the user's folder of runs, numbered if its name is taken. It is slow."""
 
     def claim(folder: Path) -> bool:
         try:
@@ -213,7 +216,7 @@ def create_run(wanted: Run, shapes: ShapeSet | None = None, start: Model | None 
 
 
 class TrainingQueue:
-    """The runs that the window knows. `notify` tells the user what has become of one."""
+    """The window's training jobs. `notify` tells the user when a job finishes or fails."""
 
     def __init__(self, tasks: Tasks, notify: Callable[[str], object]) -> None:
         self.jobs: list[TrainingJob] = []
@@ -224,7 +227,7 @@ class TrainingQueue:
         self._waiting: list[TrainingJob] = []
 
     def add_earlier_runs(self) -> list[str]:
-        """Add the runs of the user's folder; returns why any could not be opened."""
+        """Add the runs in the user's folder. Returns an error message for each that cannot open."""
         problems = []
         folders = filter(is_run, home.runs().glob(f"*{SUFFIX}"))
         for folder in sorted(folders, key=lambda folder: folder.stat().st_mtime):
@@ -235,7 +238,7 @@ class TrainingQueue:
         return problems
 
     def add(self, run: Run) -> TrainingJob:
-        """A run that is known already keeps its job."""
+        """Return the job of `run`, and add one if it has none yet."""
         for job in self.jobs:
             if job.run.folder.resolve() == run.folder.resolve():
                 return job
@@ -243,7 +246,7 @@ class TrainingQueue:
         return self.jobs[-1]
 
     def resume(self, job: TrainingJob) -> None:
-        """A job that was paused goes on first; any other joins the back of the queue."""
+        """Queue a job again: at the front if it was paused, and otherwise at the back."""
         if job.state in (JobState.PAUSED, JobState.STOPPED, JobState.FAILED):
             others = [other for other in self._waiting if other is not job]
             self._waiting = [job, *others] if job.state is JobState.PAUSED else [*others, job]
@@ -251,13 +254,13 @@ class TrainingQueue:
             self._advance()
 
     def pause(self, job: TrainingJob) -> None:
-        """The queue waits too, so that the machine is free."""
+        """Pause a job. No other job starts meanwhile, so that the computer is free."""
         if job.state is JobState.RUNNING:
             job.stop(JobState.PAUSED)
             self._advance()
 
     def cancel(self, job: TrainingJob) -> None:
-        """The next job starts. The checkpoints stay, so even this can be resumed."""
+        """Stop a job, and start the next. Its checkpoints are kept, so it can be resumed."""
         if job.state in (JobState.WAITING, JobState.RUNNING, JobState.PAUSED):
             job.stop(JobState.STOPPED)
             self._advance()
@@ -271,7 +274,7 @@ class TrainingQueue:
         self._advance()
 
     def _advance(self) -> None:
-        """Start the next job if its turn has come, and tell the listeners."""
+        """Start the next job if none is running or paused, and call the listeners."""
         self._waiting = [job for job in self._waiting if job.state is JobState.WAITING]
         is_held = any(job.task or job.state is JobState.PAUSED for job in self.jobs)
         if self._waiting and not is_held:
