@@ -1,1 +1,1 @@
-"""Parameters, energies and conditionals."""
+"""Boltzmann machines and factor analysis: parameters, energies and conditional distributions."""

@@ -14,7 +14,10 @@ from shapebm.errors import ShapeBMError
 
 
 class ClassReadout(NamedTuple):
-    """For each class, what turns minus its free energy, less the classes' mean, into a logit."""
+    """For each class, the scale and offset that turn a shape's score into a logit.
+
+    The score is minus the free energy under that class, relative to the mean over all classes.
+    """
 
     scales: tuple[float, ...]
     offsets: tuple[float, ...]
@@ -22,10 +25,13 @@ class ClassReadout(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ClassPriors:
-    """The chance, pi, that a shape of each class may use each unit. Single-task, it has one row."""
+    """The probability, pi, that a shape of each class selects each hidden unit.
+
+    A single-task BBP-RBM has one row, for all classes together.
+    """
 
     names: tuple[str, ...]
-    shapes: tuple[int, ...]  # that each class was learned from
+    shapes: tuple[int, ...]  # the number of training shapes in each class
     pi: Floats  # [classes, hidden_units]
     mean_shapes: Floats  # [classes, labels, height, width], where the chains of a class start
     readout: ClassReadout | None = None
@@ -50,6 +56,7 @@ class ClassPriors:
 
     @property
     def shares(self) -> NDArray[np.float64]:
+        """Each class's fraction of the training shapes: [classes]."""
         return np.array(self.shapes, np.float64) / sum(self.shapes)
 
     @property
@@ -61,55 +68,62 @@ class ClassPriors:
         """Find a class's row. `name` may differ in letter case, or in how accents are encoded."""
         if name in self.names:
             return self.names.index(name)
-        for alias, own in self.aliases.items():
-            if _normalise_name(alias) == _normalise_name(name):
-                return self.names.index(own)
-        plain = [_normalise_name(each) for each in self.names]
-        if plain.count(_normalise_name(name)) == 1:
-            return plain.index(_normalise_name(name))
-        near = get_close_matches(_normalise_name(name), plain, 3, cutoff=0.5) or plain[:3]
-        offered = ", ".join(self.names[plain.index(each)] for each in near)
+        wanted = _normalise_name(name)
+        for alias, class_name in self.aliases.items():
+            if _normalise_name(alias) == wanted:
+                return self.names.index(class_name)
+        normalised = [_normalise_name(each) for each in self.names]
+        if normalised.count(wanted) == 1:
+            return normalised.index(wanted)
+        similar = get_close_matches(wanted, normalised, n=3, cutoff=0.5) or normalised[:3]
+        offered = ", ".join(self.names[normalised.index(each)] for each in similar)
         raise ShapeBMError(
-            f"the model has no class {name!r}; among its {len(plain)} are: {offered}"
+            f"the model has no class {name!r}; among its {len(self.names)} are: {offered}"
         )
 
     def select_class(self, name: str) -> Self:
+        """The priors of the class `name` alone."""
         row = self.row(name)
         pi, mean_shapes = self.pi[[row]], self.mean_shapes[[row]]
         return type(self)((self.names[row],), (self.shapes[row],), pi, mean_shapes)
 
     def blend(self, first: str, second: str, share: float) -> Self:
-        """One class, whose pi and mean shape are that `share` of the way to the `second`'s."""
-        rows, weights = (
-            [self.row(first), self.row(second)],
-            np.array([[1 - share, share]], np.float32),
-        )
-        pi, means = (np.tensordot(weights, each[rows], 1) for each in (self.pi, self.mean_shapes))
+        """Priors of one class that is interpolated from `first` (share 0) to `second` (share 1)."""
+        rows = [self.row(first), self.row(second)]
+        weights = np.array([[1 - share, share]], np.float32)
+        pi = np.tensordot(weights, self.pi[rows], axes=1)
+        means = np.tensordot(weights, self.mean_shapes[rows], axes=1)
         return type(self)((first,), (1,), pi.clip(max=1), means)
 
     def field_offsets(self, names: Sequence[str]) -> Floats:
-        """What each class adds to the field of `mean_pi`: [len(names), hidden_units].
+        """Each class's `selection_field`, minus that of `mean_pi`: [len(names), hidden_units].
 
-        A name that is none of the classes adds nothing.
+        The row of an unknown name is zero.
         """
-        rows, mean = dict(zip(self.names, self.pi, strict=True)), self.mean_pi
-        rows |= {alias: rows[own] for alias, own in self.aliases.items()}
-        return selection_field(np.stack([rows.get(n, mean) for n in names])) - selection_field(mean)
+        pi_by_name = dict(zip(self.names, self.pi, strict=True))
+        pi_by_name |= {alias: pi_by_name[name] for alias, name in self.aliases.items()}
+        mean_pi = self.mean_pi
+        pi = np.stack([pi_by_name.get(name, mean_pi) for name in names])
+        return selection_field(pi) - selection_field(mean_pi)
 
 
 def selection_field(pi: Floats) -> Floats:
-    """The shift of an RBM's hidden bias that gives f h, with h and f summed out of Eq. 14."""
+    """The shift of a plain RBM's hidden bias that makes its unit act as f h does (Eq. 14)."""
     return np.asarray(np.log(pi / (2 - pi)), np.float32)
 
 
 def draw_pi(
     selected: Floats, shapes: NDArray[np.intp], alpha: float, beta: float, rng: np.random.Generator
 ) -> NDArray[np.float64]:
-    """Draw pi (Eq. 15). selected: [classes, units], the sums of f over `shapes`, [classes]."""
+    """Draw pi from its posterior (Eq. 15); returns [classes, units].
+
+    selected: how many shapes of each class selected each unit (the sums of f), [classes, units].
+    shapes: the number of shapes in each class, [classes].
+    """
     units, counts = selected.shape[1], selected.astype(np.float64)
-    passed_over = beta * (units - 1) / units + shapes[:, None] - counts
+    unselected = beta * (units - 1) / units + shapes[:, None] - counts
     # With a single unit, the second parameter may be zero.
-    return np.asarray(rng.beta(alpha / units + counts, passed_over.clip(min=1e-30)), np.float64)
+    return np.asarray(rng.beta(alpha / units + counts, unselected.clip(min=1e-30)), np.float64)
 
 
 def _normalise_name(name: str) -> str:

@@ -12,7 +12,7 @@ _STEP_LENGTHS = (0.0, 0.1, 0.4, 1.0)
 
 
 class FactorAnalyser(ShapeBM):
-    """A factor analyser with an RBM's parameters and no energy; `pixel_logits` is Eq. 19.
+    """A factor analyser, stored in the parameters of an RBM. `pixel_logits` computes Eq. 19.
 
     Its hidden units are standard normal factors. Where a tool needs a binary unit, a factor counts
     as on when it is positive.
@@ -22,15 +22,16 @@ class FactorAnalyser(ShapeBM):
         """The mode of p(h | v), by Newton's method with a line search; returns [n, factors]."""
         loadings, rows = self.filters.flatten(1), torch.arange(len(pixels), device=self.device)
         factors = pixels.new_zeros(len(pixels), len(loadings))
-        prior = torch.eye(len(loadings), device=self.device)
+        prior_precision = torch.eye(len(loadings), device=self.device)
         for _ in range(_NEWTON_STEPS):
             expected = self.log_probabilities(factors)[:, 1:].exp().flatten(1)
-            slope = (pixels.flatten(1) - expected) @ loadings.T - factors
-            curvature = (loadings * (expected * (1 - expected)).unsqueeze(1)) @ loadings.T + prior
-            step = torch.linalg.solve(curvature, slope)
-            tried = torch.stack([factors + length * step for length in _STEP_LENGTHS])
-            heights = torch.stack([self._log_joint(pixels, each) for each in tried])
-            factors = tried[heights.argmax(dim=0), rows]
+            gradient = (pixels.flatten(1) - expected) @ loadings.T - factors
+            weighted = loadings * (expected * (1 - expected)).unsqueeze(1)
+            curvature = weighted @ loadings.T + prior_precision
+            step = torch.linalg.solve(curvature, gradient)
+            candidates = torch.stack([factors + length * step for length in _STEP_LENGTHS])
+            log_joints = torch.stack([self._log_joint(pixels, each) for each in candidates])
+            factors = candidates[log_joints.argmax(dim=0), rows]
         return factors
 
     def log_probabilities(self, factors: Tensor) -> Tensor:
@@ -40,7 +41,7 @@ class FactorAnalyser(ShapeBM):
     def posterior_means(
         self, shapes: Labels, hidden_field: Floats | None = None
     ) -> tuple[Floats, Floats]:
-        """The likeliest factors, each as the share of the prior that lies below, and no h2."""
+        """The standard normal CDF of the likeliest factors, as h1, and an empty h2."""
         shares = self.to_numpy(torch.special.ndtr(self.likeliest_factors(self.planes_of(shapes))))
         return shares, shares[:, :0]
 

@@ -78,7 +78,7 @@ class Geometry:
 
     @property
     def connections(self) -> int:
-        """Pairs of units that a weight joins. Shared filters make them more than the weights."""
+        """The number of connected pairs of units. Patches share weights, so weights are fewer."""
         return self.hidden_units * (self.parts * self.patch_pixels + self.top_units)
 
     @property
@@ -116,5 +116,6 @@ class Geometry:
         return np.hstack([self.patch_index() + part * self.area for part in range(self.parts)])
 
     def _side(self, length: int, patches: int) -> int:
+        """The length of a patch, if `patches` overlapping patches cover `length` pixels."""
         # Rounding up means that odd sizes overlap by one pixel more, and never leave a gap.
         return math.ceil((length + (patches - 1) * self.overlap) / patches)

@@ -1,7 +1,7 @@
 """The mathematics of the Shape Boltzmann Machine (Eslami, Heess, Williams and Winn, 2014).
 
-It is written once for two kinds of array: NumPy's, with which shapes are drawn and completed, and
-torch's, with which models are trained. This module imports no torch.
+The same code serves NumPy arrays, for drawing and completing shapes, and torch tensors, for
+training. This module does not import torch.
 """
 
 from abc import ABC, abstractmethod
@@ -36,7 +36,7 @@ class Machine(ABC, Generic[Array]):
         return {name: getattr(self, name) for name in self.geometry.parameter_shapes}
 
     def in_numpy(self) -> "NumpyMachine":
-        """This machine with NumPy arrays, which share its memory if that is the host's."""
+        """This machine with NumPy arrays. On the CPU they share its memory."""
         arrays = {name: self.to_numpy(value) for name, value in self.parameters().items()}
         return NumpyMachine(self.geometry, **arrays)
 
@@ -54,12 +54,12 @@ class Machine(ABC, Generic[Array]):
         return energy
 
     def bottom_up(self, pixels: Array) -> Array:
-        """What the pixels contribute to the input of h1; returns [n, hidden_units]."""
+        """The input of h1 from the pixels; returns [n, hidden_units]."""
         responses = self._gather_patches(pixels) @ self._filter_rows().T
         return responses.reshape(len(pixels), -1)
 
     def top_down(self, top: Array) -> Array:
-        """The rest of the input of h1, from h2 and the bias; returns [n, hidden_units]."""
+        """The input of h1 from h2 and the bias; returns [n, hidden_units]."""
         return top @ self.top_weights.T + self.hidden_bias
 
     def hidden_logits(self, pixels: Array, top: Array) -> Array:
@@ -95,24 +95,24 @@ class Machine(ABC, Generic[Array]):
         self, shapes: Labels, hidden_field: Floats | None = None
     ) -> tuple[Floats, Floats]:
         """The means of h1 and h2 for shapes, [n, height, width], by `mean_field` from h2 = 0.5."""
-        undecided = self.from_numpy(np.full((1, self.geometry.top_units), 0.5))
+        first_top = self.from_numpy(np.full((1, self.geometry.top_units), 0.5))
         field = None if hidden_field is None else self.from_numpy(hidden_field)
-        hidden, top = self.mean_field(self.planes_of(shapes), undecided, _MEAN_FIELD_PASSES, field)
+        hidden, top = self.mean_field(self.planes_of(shapes), first_top, _MEAN_FIELD_PASSES, field)
         return self.to_numpy(hidden), self.to_numpy(top)
 
     def free_energy(self, shapes: Labels) -> Floats:
-        """Mean field's bound on minus the log of each shape's unnormalised probability: [n]."""
+        """The mean-field upper bound on each shape's free energy; returns [n]."""
         hidden, top = self.posterior_means(shapes)
         energy = self.energy(self.planes_of(shapes), self.from_numpy(hidden), self.from_numpy(top))
-        spread = entropy(np.hstack([hidden, top])).sum(axis=1)
-        return np.asarray(self.to_numpy(energy) - spread, np.float32)
+        hidden_entropy = entropy(np.hstack([hidden, top])).sum(axis=1)
+        return np.asarray(self.to_numpy(energy) - hidden_entropy, np.float32)
 
     def _filter_rows(self) -> Array:
         return self.filters.reshape(len(self.filters), -1)
 
     @abstractmethod
     def from_numpy(self, values: NDArray[Any]) -> Array:
-        """`values` as the kind of array that the parameters are, and where they are."""
+        """Convert `values` to the array type and the device of the parameters."""
 
     @abstractmethod
     def to_numpy(self, values: Array) -> Floats: ...
@@ -133,7 +133,10 @@ class NumpyMachine(Machine[Floats]):
     """A machine whose parameters are NumPy arrays."""
 
     def pixel_probabilities(self, hidden: Floats, field: Floats, temperature: float = 1) -> Floats:
-        """p(v | h1) by Eq. 15. It and `field`, the log weights, are [n, labels, height, width]."""
+        """p(v | h1), by Eq. 15; returns [n, labels, height, width].
+
+        field: a log weight that is added for each label of each pixel, in the same shape.
+        """
         logits = field.copy()
         logits[:, 1:] += self.pixel_logits(hidden)
         weights = np.exp((logits - logits.max(axis=1, keepdims=True)) / temperature)

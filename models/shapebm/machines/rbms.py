@@ -1,5 +1,6 @@
-"""The RBMs of Mittelman, Lee, Kuipers and Savarese (2013) in torch: the BBP-RBM's hidden layer,
-and the banks of machines in a photo network.
+"""The RBMs of Mittelman, Lee, Kuipers and Savarese (2013), in torch.
+
+This module has the BBP-RBM's hidden layer, and the banks of machines in a photo network.
 
 In a BBP-RBM each unit h has a switch f, and only their product reaches the pixels. `delta` is a
 unit's input from the pixels and its bias, and `pi` the prior of its switch: [n, hidden_units].
@@ -23,7 +24,8 @@ def active_probability(delta: Tensor, pi: Tensor) -> Tensor:
 def draw_hidden(delta: Tensor, pi: Tensor, uniform: Tensor) -> tuple[Tensor, Tensor]:
     """Draw h and f together (Eq. 14), from one `uniform` number for each unit.
 
-    (h, f) = (1, 1), (0, 1), (1, 0) and (0, 0) weigh pi exp(delta), pi, 1 - pi and 1 - pi.
+    The states (h, f) = (1, 1), (0, 1), (1, 0) and (0, 0) have the unnormalised probabilities
+    pi exp(delta), pi, 1 - pi and 1 - pi.
     """
     active = active_probability(delta, pi)
     selected = active + (1 - active) * pi / (2 - pi)
@@ -41,7 +43,7 @@ class BinaryBank:
     hidden_bias: Tensor  # b: [machines, units]
 
     def totals(self, visible: Tensor) -> Tensor:
-        """The count D that scales the hidden bias: 1, or a document's words; [n, machines, 1]."""
+        """The count D that scales the hidden bias, [n, machines, 1]. For binary inputs it is 1."""
         return torch.ones_like(visible[..., :1])
 
     def energy(self, visible: Tensor, hidden: Tensor) -> Tensor:
@@ -57,7 +59,7 @@ class BinaryBank:
         return _batched_matmul(hidden, self.weights).add_(self.visible_bias)
 
     def visible_probabilities(self, hidden: Tensor) -> Tensor:
-        """The chance that each input is on (Eq. 4)."""
+        """The probability that each input is on (Eq. 4)."""
         return torch.sigmoid(self.visible_logits(hidden))
 
     def draw_visible(self, hidden: Tensor, totals: Tensor, generator: torch.Generator) -> Tensor:
@@ -69,20 +71,26 @@ class ReplicatedSoftmaxBank(BinaryBank):
     """RBMs whose inputs count words (Eqs. 5 to 7)."""
 
     def totals(self, visible: Tensor) -> Tensor:
+        """The number of words in each document: [n, machines, 1]."""
         return visible.sum(dim=2, keepdim=True)
 
     def visible_probabilities(self, hidden: Tensor) -> Tensor:
-        """Eq. 7: the chance that any one word of a document is each of the dictionary's."""
+        """The probability of each word of the dictionary (Eq. 7)."""
         return self.visible_logits(hidden).softmax(dim=2)
 
     def draw_visible(self, hidden: Tensor, totals: Tensor, generator: torch.Generator) -> Tensor:
-        """The counts of `totals` draws from Eq. 7."""
-        bounds = self.visible_probabilities(hidden).cumsum(dim=2)
-        draws = torch.arange(int(totals.max()), device=bounds.device)
-        uniform = bounds.new_empty(*bounds.shape[:2], len(draws)).uniform_(generator=generator)
-        words = torch.searchsorted(bounds, uniform * bounds[..., -1:])
-        words.clamp_(max=bounds.shape[2] - 1)
-        return torch.zeros_like(bounds).scatter_add_(2, words, (draws < totals).to(bounds.dtype))
+        """Draw `totals` words for each document from Eq. 7, and return their counts."""
+        cumulative = self.visible_probabilities(hidden).cumsum(dim=2)
+        draws = torch.arange(int(totals.max()), device=cumulative.device)
+        uniform = cumulative.new_empty(*cumulative.shape[:2], len(draws)).uniform_(
+            generator=generator
+        )
+        words = torch.searchsorted(cumulative, uniform * cumulative[..., -1:])
+        words.clamp_(max=cumulative.shape[2] - 1)
+        is_counted = (draws < totals).to(
+            cumulative.dtype
+        )  # shorter documents ignore the later draws
+        return torch.zeros_like(cumulative).scatter_add_(2, words, is_counted)
 
 
 def _batched_matmul(states: Tensor, weights: Tensor) -> Tensor:

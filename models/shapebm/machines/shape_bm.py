@@ -16,8 +16,10 @@ class ShapeBM(Machine[Tensor]):
 
     @classmethod
     def copy_of(cls, machine: NumpyMachine, device: torch.device | str) -> Self:
-        arrays = machine.parameters().items()
-        return cls(machine.geometry, **{name: torch.tensor(x).to(device) for name, x in arrays})
+        tensors = {
+            name: torch.tensor(array).to(device) for name, array in machine.parameters().items()
+        }
+        return cls(machine.geometry, **tensors)
 
     @property
     def device(self) -> torch.device:
@@ -41,7 +43,8 @@ class ShapeBM(Machine[Tensor]):
         return gather_patches(images, self.geometry)
 
     def _sum_patches(self, patches: Tensor) -> Tensor:
-        geometry, (height, width) = self.geometry, self.geometry.patch_size
+        geometry = self.geometry
+        height, width = geometry.patch_size
         patches = patches.reshape(-1, geometry.patches, geometry.parts, height, width)
         images = patches.new_zeros(len(patches), geometry.parts, *geometry.size)
         for patch, (y, x) in zip(patches.unbind(1), geometry.patch_corners, strict=True):

@@ -18,8 +18,8 @@ from shapebm.masks.split_names import SPLITS
 from shapebm.masks.text import table_lines
 from shapebm.recognition.photo_set import PhotoSet
 
-_WORDS = {"true": True, "yes": True, "false": False, "no": False, "": False}
-_NUMBERS = {1.0: True, 0.0: False, -1.0: False}
+_FLAG_WORDS = {"true": True, "yes": True, "false": False, "no": False, "": False}
+_FLAG_NUMBERS = {1.0: True, 0.0: False, -1.0: False}
 _FEATURES_AT_ONCE = 512
 
 
@@ -27,7 +27,7 @@ class AttributeTable(NamedTuple):
     """Which attributes each listed photo has."""
 
     names: list[str]
-    rows: NDArray[np.intp]  # of the photos that the tables list
+    rows: NDArray[np.intp]  # the indices in the `PhotoSet` of the listed photos
     values: Flags  # [rows, attributes]
 
 
@@ -36,14 +36,14 @@ class AttributeMatch(NamedTuple):
 
     attribute: str
     feature: int
-    matched_area: float  # under the ROC curve, on the photos that chose the feature
-    test_area: float | None  # on the test split, if it has photos with and without
+    matched_area: float  # the ROC area on the photos that the feature was chosen on
+    test_area: float | None  # the ROC area on the test split; None if its photos all agree
 
 
 def read_attributes(tables: Sequence[Path], photos: PhotoSet) -> AttributeTable:
     """Read CSV tables, and pair their rows with `photos` by name.
 
-    A table whose own name has "train", "val" or "test" in it lists only photos of that split.
+    A table with "train", "val" or "test" in its file name applies only to photos of that split.
     """
     names: list[str] = []
     found: dict[int, list[bool]] = {}
@@ -52,12 +52,16 @@ def read_attributes(tables: Sequence[Path], photos: PhotoSet) -> AttributeTable:
             header, entries = _parse_table(SourceFile.on_disk(table).read())
             if names and header != names:
                 raise ShapeBMError(f"its attributes are not those of {tables[0]}")
-        names, words = header, re.split(r"[^a-z]+", table.stem.lower())
-        splits = [split for split in SPLITS if split in words]
+        names = header
+        words = re.split(r"[^a-z]+", table.stem.lower())
+        table_splits = [split for split in SPLITS if split in words]
         for row, (name, split) in enumerate(zip(photos.names, photos.splits, strict=True)):
-            if not (splits and split) or split in splits:
-                key = next((key for key in _spellings(name) if key in entries), None)
-                found.update({} if key is None else {row: entries[key]})
+            if table_splits and split and split not in table_splits:
+                continue
+            for spelling in _spellings(name):
+                if spelling in entries:
+                    found[row] = entries[spelling]
+                    break
     if not found:
         raise ShapeBMError(f"{tables[0]} lists none of these photos, such as {photos.names[0]}")
     return AttributeTable(names, np.array(list(found)), np.array(list(found.values())))
@@ -71,22 +75,22 @@ def match_attributes(
     logits: [photos, features]. An attribute that all or none of the photos have is left out.
     """
     tested = is_test[attributes.rows]
-    if tested.all():  # then there is nothing else to match on, and nothing left to test on
-        tested = ~tested
+    if tested.all():  # only test photos are listed, so match on those and report no test score
+        tested = np.zeros_like(tested)
     rows, values = attributes.rows, attributes.values
     blocks = np.split(logits, range(_FEATURES_AT_ONCE, logits.shape[1], _FEATURES_AT_ONCE), axis=1)
     areas = np.concatenate([roc_areas(block[rows[~tested]], values[~tested]) for block in blocks])
     best = np.nan_to_num(areas).argmax(axis=0)
-    on_test = roc_areas(logits[np.ix_(rows[tested], best)], values[tested]).diagonal()
-    return [
-        AttributeMatch(
-            name, int(feature), float(area), None if np.isnan(test_area) else float(test_area)
-        )
-        for name, feature, area, test_area in zip(
-            attributes.names, best, areas[best].diagonal(), on_test, strict=True
-        )
-        if not np.isnan(area)
-    ]
+    matched_areas = areas[best].diagonal()
+    test_areas = roc_areas(logits[np.ix_(rows[tested], best)], values[tested]).diagonal()
+    matches = []
+    for name, feature, area, test_area in zip(
+        attributes.names, best, matched_areas, test_areas, strict=True
+    ):
+        if not np.isnan(area):
+            on_test = None if np.isnan(test_area) else float(test_area)
+            matches.append(AttributeMatch(name, int(feature), float(area), on_test))
+    return matches
 
 
 def roc_areas(scores: Floats, truths: Flags) -> NDArray[np.float64]:
@@ -104,6 +108,7 @@ def roc_areas(scores: Floats, truths: Flags) -> NDArray[np.float64]:
 
 
 def _parse_table(content: bytes) -> tuple[list[str], dict[str, list[bool]]]:
+    """The attributes' names, and each photo's flags by its name."""
     lines = table_lines(content)
     header = lines[0][1] if lines else []
     while header and not header[-1]:
@@ -114,8 +119,9 @@ def _parse_table(content: bytes) -> tuple[list[str], dict[str, list[bool]]]:
     for number, (name, *cells) in lines[1:]:
         if len(cells) < len(header) - 1 or any(cells[len(header) - 1 :]):
             raise ShapeBMError(f"line {number} has {len(cells) + 1} cells, not {len(header)}")
-        if odd := [cell for cell in cells if _parse_flag(cell) is None]:
-            raise ShapeBMError(f"line {number} has {odd[0][:20]!r} where 0 or 1 is needed")
+        for cell in cells:
+            if _parse_flag(cell) is None:
+                raise ShapeBMError(f"line {number} has {cell[:20]!r} where 0 or 1 is needed")
         key = normalize("NFC", name).replace("\\", "/").removeprefix("./")
         entries[key] = [bool(_parse_flag(cell)) for cell in cells[: len(header) - 1]]
     return header[1:], entries
@@ -124,13 +130,19 @@ def _parse_table(content: bytes) -> tuple[list[str], dict[str, list[bool]]]:
 @lru_cache(maxsize=64)
 def _parse_flag(cell: str) -> bool | None:
     try:
-        return _NUMBERS.get(float(cell))
+        return _FLAG_NUMBERS.get(float(cell))
     except ValueError:
-        return _WORDS.get(cell.lower())
+        return _FLAG_WORDS.get(cell.lower())
 
 
 def _spellings(name: str) -> list[str]:
-    """A photo's path and ever shorter ends of it, each with and without the extension."""
+    """The names that a table may give a photo, longest first.
+
+    They are its path with ever fewer leading folders, each with and without the extension.
+    """
     parts = normalize("NFC", name).split("/")
-    ends = ["/".join(parts[first:]) for first in range(len(parts))]
-    return [each for end in ends for each in (end, end.removesuffix(PurePosixPath(end).suffix))]
+    spellings = []
+    for first in range(len(parts)):
+        path = "/".join(parts[first:])
+        spellings += [path, path.removesuffix(PurePosixPath(path).suffix)]
+    return spellings

@@ -1,4 +1,4 @@
-"""From a user's photos to their histograms: in parallel, through the cache, and past bad files."""
+"""Turning photos into histograms of visual words, in parallel and with a cache on disk."""
 
 import hashlib
 import logging
@@ -39,11 +39,12 @@ _Value = TypeVar("_Value")
 _CODEBOOK_PHOTOS, _CODEBOOK_DESCRIPTORS = 500, 50_000
 _PHOTOS_AT_ONCE = 64
 _TINY_SIDE = 8
-_GREY, _TINY = "are grey, so their colour words tell only of lightness", "are under 8 pixels across"
-_EXAMPLES = 3
+_GREY_WARNING = "are grey, so their colour words tell only of lightness"
+_TINY_WARNING = f"are under {_TINY_SIDE} pixels across"
+_NAMES_IN_WARNING = 3
 _HISTOGRAM_ENDS = np.cumsum([len(REGIONS) * each.words for each in VOCABULARIES.values()])
 _ROW_LENGTH = int(_HISTOGRAM_ENDS[-1]) + 2
-"""A photo's row has every histogram, and then whether it is grey and whether it is tiny."""
+"""A photo's row holds all its histograms, and then two flags: is it grey, and is it tiny?"""
 
 _CACHE_FILE = "descriptors-1.sqlite"  # the number goes up whenever the descriptors change
 _MAX_CACHE_ENTRIES = 100_000  # about 1 GB
@@ -60,7 +61,8 @@ def read_photos(
 ) -> PhotoSet:
     """Describe the chosen photos of `sources` as histograms, or import one NPZ file of them.
 
-    Without `codebooks`, those are learned from these photos. `progress` counts the photos.
+    Without `codebooks`, new ones are learned from these photos. Unreadable photos are skipped with
+    a warning. `progress` counts the photos.
     """
     if any(source.suffix.lower() == photo_set.SUFFIX for source in sources):
         if len(sources) > 1:
@@ -85,10 +87,14 @@ def read_photos(
     if not kept:
         raise problems[0] if problems else ShapeBMError("none of the chosen photos were found")
     rows = rows[: len(kept)]
-    _log_oddities(kept, rows, problems)
-    columns = zip(*((photo.name, photo.class_name, photo.split) for photo in kept), strict=True)
-    names, classes, splits = (np.array(column, np.str_) for column in columns)
-    return PhotoSet(names, classes, splits, _histograms_in(rows), codebooks)
+    _log_warnings(kept, rows, problems)
+    return PhotoSet(
+        names=np.array([photo.name for photo in kept], np.str_),
+        classes=np.array([photo.class_name for photo in kept], np.str_),
+        splits=np.array([photo.split for photo in kept], np.str_),
+        histograms=_split_histograms(rows),
+        codebooks=codebooks,
+    )
 
 
 def describe_pictures(
@@ -97,15 +103,15 @@ def describe_pictures(
     """The histograms of pictures that are not files, such as windows on a photo."""
     _check_codebooks(codebooks)
     rows = []
-    with _pool() as pool:
+    with _thread_pool() as pool:
         for row in pool.map(lambda picture: _describe_picture(picture(), codebooks), pictures):
             rows.append(np.frombuffer(row, np.float16))
             progress(len(rows), len(pictures))
-    return _histograms_in(np.stack(rows))
+    return _split_histograms(np.stack(rows))
 
 
 class _Cache:
-    """An SQLite store of histograms and codebooks. If it fails, work goes on without it."""
+    """An SQLite store of histograms and codebooks. After an error it is disabled."""
 
     def __init__(self) -> None:
         self._path = cache_folder() / _CACHE_FILE
@@ -116,15 +122,16 @@ class _Cache:
             self._database.execute(_TABLE)
             self._database.execute("CREATE INDEX IF NOT EXISTS ages ON entries (written)")
         except (OSError, sqlite3.Error) as error:
-            self._give_up(error)
+            self._disable(error)
 
     def get(self, key: bytes) -> bytes | None:
         if self._database:
             try:
                 query = self._database.execute("SELECT value FROM entries WHERE key = ?", (key,))
-                return next((zlib.decompress(value) for (value,) in query.fetchall()), None)
+                if rows := query.fetchall():
+                    return zlib.decompress(rows[0][0])
             except (sqlite3.Error, zlib.error) as error:
-                self._give_up(error)
+                self._disable(error)
         return None
 
     def put(self, entries: Mapping[bytes, bytes]) -> None:
@@ -141,17 +148,17 @@ class _Cache:
                     (_MAX_CACHE_ENTRIES,),
                 )
         except sqlite3.Error as error:
-            self._give_up(error)
+            self._disable(error)
 
     def close(self) -> None:
         if self._database:
             self._database.close()
         self._database = None
 
-    def _give_up(self, error: Exception) -> None:
+    def _disable(self, error: Exception) -> None:
         _log.warning("going on without the cache %s: %s", self._path, error)
         self.close()
-        if type(error) in (sqlite3.DatabaseError, zlib.error):  # damage, which would only recur
+        if type(error) in (sqlite3.DatabaseError, zlib.error):  # a damaged file would fail again
             with suppress(OSError):
                 self._path.unlink()
 
@@ -169,13 +176,15 @@ def _check_codebooks(codebooks: Codebooks) -> None:
 
 
 def _describe_picture(picture: Image.Image, codebooks: Codebooks) -> bytes:
+    """A picture's row of `_ROW_LENGTH` float16 numbers, as bytes."""
     colours = np.asarray(picture)
-    oddities = [(colours == colours[..., :1]).all(), min(picture.size) < _TINY_SIDE]
+    is_grey = (colours == colours[..., :1]).all()
+    is_tiny = min(picture.size) < _TINY_SIDE
     histograms = [each.ravel() for each in count_words(picture, codebooks).values()]
-    return np.concatenate([*histograms, oddities], dtype=np.float16).tobytes()
+    return np.concatenate([*histograms, [is_grey, is_tiny]], dtype=np.float16).tobytes()
 
 
-def _histograms_in(rows: NDArray[np.float16]) -> Histograms:
+def _split_histograms(rows: NDArray[np.float16]) -> Histograms:
     parts = zip(VOCABULARIES, np.split(rows, _HISTOGRAM_ENDS, axis=1), strict=False)
     return {name: part.reshape(len(rows), len(REGIONS), -1) for name, part in parts}
 
@@ -183,47 +192,50 @@ def _histograms_in(rows: NDArray[np.float16]) -> Histograms:
 def _describe_files(
     photos: Sequence[PhotoFile], codebooks: Codebooks, cache: _Cache
 ) -> Iterator[tuple[PhotoFile, bytes | ShapeBMError]]:
-    words = _cache_key(codebooks[name].tobytes() for name in VOCABULARIES)
+    """Yield each photo with its row, or with the error that reading it raised."""
+    codebooks_key = _cache_key(codebooks[name].tobytes() for name in VOCABULARIES)
 
     def describe(photo: PhotoFile, content: bytes) -> bytes:
         return _describe_picture(decode_photo(photo.member.name, content, LONGEST_SIDE), codebooks)
 
-    with _pool() as pool:
+    with _thread_pool() as pool:
         for start in range(0, len(photos), _PHOTOS_AT_ONCE):
             batch = dict(enumerate(photos[start : start + _PHOTOS_AT_ONCE]))
             rows: dict[int, bytes | ShapeBMError] = {}
-            pending, fresh = [], {}
+            pending = []
+            new_entries = {}
             for place, photo in batch.items():
                 # Files are read here, since an archive cannot be shared among threads.
                 rows[place] = content = _value_or_error(photo.content)
                 if isinstance(content, bytes):
-                    key = _cache_key([words, content])
-                    if known := cache.get(key):
-                        rows[place] = known
+                    key = _cache_key([codebooks_key, content])
+                    if cached := cache.get(key):
+                        rows[place] = cached
                     else:
                         pending.append((place, key, pool.submit(describe, photo, content)))
             for place, key, future in pending:
                 rows[place] = row = _value_or_error(future.result)
                 if isinstance(row, bytes):
-                    fresh[key] = row
-            cache.put(fresh)
+                    new_entries[key] = row
+            cache.put(new_entries)
             yield from zip(batch.values(), rows.values(), strict=True)
 
 
 def _codebooks_for(photos: Sequence[PhotoFile], cache: _Cache) -> Codebooks:
+    """Learn codebooks from an evenly spaced sample of the photos, or read them from the cache."""
     sample = photos[:: len(photos) // _CODEBOOK_PHOTOS + 1]
     contents = (_value_or_error(photo.content) for photo in sample)
     key = _cache_key(content for content in contents if isinstance(content, bytes))
-    if known := cache.get(key):
+    if cached := cache.get(key):
         ends = np.cumsum([each.words * each.length for each in VOCABULARIES.values()])
-        parts = zip(VOCABULARIES, np.split(np.frombuffer(known, np.float32), ends), strict=False)
+        parts = zip(VOCABULARIES, np.split(np.frombuffer(cached, np.float32), ends), strict=False)
         return {name: part.reshape(VOCABULARIES[name].words, -1).copy() for name, part in parts}
     found = [_value_or_error(partial(photo.picture, LONGEST_SIDE)) for photo in sample]
     pictures = [picture for picture in found if isinstance(picture, Image.Image)]
     if not pictures:
         raise ShapeBMError(str(found[0]) if found else "none of the chosen photos were found")
     counts = [_CODEBOOK_DESCRIPTORS // len(pictures)] * len(pictures)
-    with _pool() as pool:
+    with _thread_pool() as pool:
         samples = list(pool.map(sample_descriptors, pictures, counts, range(len(pictures))))
     codebooks = learn_codebooks(samples)
     cache.put({key: b"".join(each.tobytes() for each in codebooks.values())})
@@ -231,9 +243,14 @@ def _codebooks_for(photos: Sequence[PhotoFile], cache: _Cache) -> Codebooks:
 
 
 @contextmanager
-def _pool() -> Iterator[ThreadPoolExecutor]:
-    """A pool in which torch's threads take a photo each, rather than a slice of every product."""
-    pool = ThreadPoolExecutor(torch.get_num_threads(), "photos", torch.set_num_threads, (1,))
+def _thread_pool() -> Iterator[ThreadPoolExecutor]:
+    """A pool with one photo for each thread, and with torch's own parallelism turned off."""
+    pool = ThreadPoolExecutor(
+        max_workers=torch.get_num_threads(),
+        thread_name_prefix="photos",
+        initializer=torch.set_num_threads,
+        initargs=(1,),
+    )
     with torch_threads(1):
         try:
             yield pool
@@ -248,13 +265,15 @@ def _value_or_error(read: Callable[[], _Value]) -> _Value | ShapeBMError:
         return error
 
 
-def _log_oddities(
+def _log_warnings(
     photos: Sequence[PhotoFile], rows: NDArray[np.float16], problems: Sequence[ShapeBMError]
 ) -> None:
     for problem in problems:
         _log.warning("skipped: %s", problem)
-    for oddity, column in zip((_GREY, _TINY), rows[:, -2:].T, strict=True):
-        if (odd := np.flatnonzero(column)).size:
-            names = ", ".join(photos[row].name for row in odd[:_EXAMPLES])
-            more = ", \u2026" * (len(odd) > _EXAMPLES)
-            _log.warning("%d of %d photos %s (%s%s)", len(odd), len(photos), oddity, names, more)
+    for warning, flags in (_GREY_WARNING, rows[:, -2]), (_TINY_WARNING, rows[:, -1]):
+        flagged = np.flatnonzero(flags)
+        if flagged.size:
+            names = ", ".join(photos[row].name for row in flagged[:_NAMES_IN_WARNING])
+            if len(flagged) > _NAMES_IN_WARNING:
+                names += ", \u2026"
+            _log.warning("%d of %d photos %s (%s)", len(flagged), len(photos), warning, names)

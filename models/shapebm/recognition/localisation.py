@@ -19,11 +19,11 @@ if TYPE_CHECKING:
     from shapebm.recognition.photo_set import PhotoSet
 
 _MAX_SCENE_SIDE = 800
-_SIZES = (0.2, 0.3, 0.45, 0.65)  # as shares of the side of a square of the photo's area
+_SIZES = (0.2, 0.3, 0.45, 0.65)  # of the windows, relative to the square root of the photo's area
 _ASPECT_RATIOS = (1, 0.6, 1.6)
-_STEP = 0.5  # of a window
-_MAX_OVERLAP = 0.1  # of the smaller of two boxes
-_STRONGEST = 12
+_STEP = 0.5  # between windows, as a fraction of a window's side
+_MAX_OVERLAP = 0.1  # between two reported boxes, as a fraction of the smaller one
+_STRONGEST = 12  # photos that a survey keeps for each feature
 _FEATURES_AT_ONCE = 512
 
 
@@ -38,7 +38,7 @@ class FeatureBox(NamedTuple):
 
 
 class Scan(NamedTuple):
-    """Every feature in every window, of which the first is the whole photo."""
+    """Every feature's logit in every sliding window. The first window is the whole photo."""
 
     windows: NDArray[np.float64]  # [windows, 4], as in `FeatureBox`
     logits: Floats  # [windows, features]
@@ -51,7 +51,7 @@ class Scan(NamedTuple):
         device: str = "cpu",
         progress: Progress = no_progress,
     ) -> Self:
-        """Scan a photo. Each window is described afresh, as the network's training crops were."""
+        """Scan a photo. Each window is described as a photo of its own, like a training crop."""
         from shapebm.recognition.extraction import describe_pictures
         from shapebm.recognition.inference import feature_logits
 
@@ -61,32 +61,34 @@ class Scan(NamedTuple):
         return cls(windows, feature_logits(network, histograms, device))
 
     def boxes(self, feature: int, count: int = 3) -> list[FeatureBox]:
-        """The strongest windows that hardly overlap, best first."""
+        """The windows in which `feature` is strongest, best first (non-maximum suppression)."""
         windows, logits = self.windows[1:], self.logits[1:, feature]
         areas = (windows[:, 2:] - windows[:, :2]).prod(axis=1)
-        is_left, boxes = np.ones(len(windows), bool), list[FeatureBox]()
-        while is_left.any() and len(boxes) < count:
-            best = np.flatnonzero(is_left)[logits[is_left].argmax()]
-            probability = (1 + math.tanh(logits[best] / 2)) / 2
-            boxes.append(FeatureBox._make([*windows[best].tolist(), probability]))
+        is_candidate = np.ones(len(windows), bool)
+        boxes: list[FeatureBox] = []
+        while is_candidate.any() and len(boxes) < count:
+            best = np.flatnonzero(is_candidate)[logits[is_candidate].argmax()]
+            probability = (1 + math.tanh(logits[best] / 2)) / 2  # a sigmoid that cannot overflow
+            left, top, right, bottom = windows[best].tolist()
+            boxes.append(FeatureBox(left, top, right, bottom, probability))
             starts = np.maximum(windows[:, :2], windows[best, :2])
             ends = np.minimum(windows[:, 2:], windows[best, 2:])
             shared = (ends - starts).clip(min=0).prod(axis=1)
-            is_left &= shared <= _MAX_OVERLAP * np.minimum(areas, areas[best])
+            is_candidate &= shared <= _MAX_OVERLAP * np.minimum(areas, areas[best])
         return boxes
 
 
 def open_scene(path: Path) -> Image.Image:
     """Read a photo at the size at which it is scanned and shown."""
-    return PhotoFile(SourceFile.on_disk(path), "", "").picture(_MAX_SCENE_SIDE)
+    return PhotoFile(SourceFile.on_disk(path), class_name="", split="").picture(_MAX_SCENE_SIDE)
 
 
 class PhotoSurvey(NamedTuple):
     """For each feature, the photos that it responds to most, and its mean in each class."""
 
     names: list[str]  # of the photos
-    classes: list[str]  # that they have
-    strongest: NDArray[np.intp]  # [features, up to `_STRONGEST`]: photos, the strongest first
+    classes: list[str]  # the distinct classes, sorted
+    strongest: NDArray[np.intp]  # [features, up to `_STRONGEST`]: photo indices, strongest first
     activity: Floats  # [classes, features]: mean probabilities
 
     @classmethod
@@ -105,15 +107,17 @@ class PhotoSurvey(NamedTuple):
 
 
 def rank_features(by_class: Floats, row: int | None) -> NDArray[np.intp]:
-    """Order features by how far a class is ahead of the mean of the classes.
+    """Order features by how far a class's value exceeds the mean over all classes.
 
-    by_class: [classes, features]; row: that class, or None for whichever leads in each feature.
+    by_class: [classes, features].
+    row: the class to rank for, or None for the class with the highest value in each feature.
     """
     lead = by_class - by_class.mean(axis=0)
     return np.argsort(-(lead.max(axis=0) if row is None else lead[row]), kind="stable")
 
 
 def _sliding_windows(width: int, height: int) -> NDArray[np.float64]:
+    """Left, top, right and bottom of each window, as fractions of the photo: [windows, 4]."""
     windows = [(0.0, 0.0, 1.0, 1.0)]
     for size in _SIZES:
         for ratio in _ASPECT_RATIOS:
@@ -121,13 +125,13 @@ def _sliding_windows(width: int, height: int) -> NDArray[np.float64]:
             across, down = np.clip([size * stretch, size / stretch], _SIZES[0] / 4, 1)
             windows += [
                 (left, top, left + across, top + down)
-                for top in _starts(down)
-                for left in _starts(across)
+                for top in _window_starts(down)
+                for left in _window_starts(across)
             ]
     return np.array(windows)
 
 
-def _starts(side: float) -> NDArray[np.float64]:
+def _window_starts(side: float) -> NDArray[np.float64]:
     return np.linspace(0, 1 - side, round((1 - side) / (_STEP * side)) + 1)
 
 

@@ -1,4 +1,4 @@
-"""A photo network as users hold it. It needs no torch until it is applied."""
+"""The weights of a photo network, and its file format. This module does not import torch."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -23,11 +23,11 @@ from shapebm.storage.tensor_file import TensorFile, open_tensors, write_tensors
 FORMAT = NETWORK_FORMAT
 VERSION = 1
 
-_CARD = ("name", "recipe", "seed", "training_shapes", "credit")
+_CARD_FIELDS = ("name", "recipe", "seed", "training_shapes", "credit")
 
 
 class BankWeights(NamedTuple):
-    """The parameters of some machines of one size, as `machines.rbms` names them."""
+    """The parameters of a bank of equally sized machines, named as in `machines.rbms`."""
 
     weights: Floats  # [machines, units, inputs]
     visible_bias: Floats
@@ -52,10 +52,10 @@ class LinearClassifier(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class PhotoNetwork:
-    """Codebooks, a machine for each histogram, layers above those, and a linear SVM on them all.
+    """A layered network of RBMs on histograms of visual words, with a linear SVM on all its units.
 
     card: its name, credit, seed and recipe.
-    classes: the names of the classes that it tells apart.
+    classes: the names of the classes that it distinguishes.
     codebooks: the visual words of each kind; none if it learned from imported histograms.
     takes_roots: whether its machines see the histograms' square roots.
     first: the first layer's machines, by the kind of word.
@@ -77,7 +77,7 @@ class PhotoNetwork:
         are_texts = all(type(name) is str for name in self.classes)
         if not (are_texts and 2 <= len(set(self.classes)) == len(self.classes)):
             raise ShapeBMError("a photo network needs two or more classes, with different names")
-        if not (self.first and self._fits_together()):
+        if not (self.first and self._has_consistent_shapes()):
             raise ShapeBMError("the network's arrays do not fit together")
         arrays = [*self.codebooks.values(), *(self.classifier or ())]
         arrays += [array for bank in self.banks for array in bank if array is not None]
@@ -135,27 +135,38 @@ class PhotoNetwork:
             raise ShapeBMError(f"{self.card.name} has no classifier until its training is finished")
         return np.asarray(np.array(self.classes)[self.classifier.predict(features)])
 
-    def _fits_together(self) -> bool:
+    def _has_consistent_shapes(self) -> bool:
         sizes, classes = self.layer_sizes, len(self.classes)
+        # Either no bank has pi, or all have one row, or all have a row for each class.
         pi_rows = {None if bank.pi is None else bank.pi.shape[:1] for bank in self.banks}
-        checks = [pi_rows in ({None}, {(1,)}, {(classes,)})]
+        if pi_rows not in ({None}, {(1,)}, {(classes,)}):
+            return False
         for weights, visible_bias, hidden_bias, pi in self.banks:
-            checks += [
-                weights.ndim == 3 and weights.size > 0,
-                (visible_bias.shape, hidden_bias.shape) == (weights.shape[::2], weights.shape[:2]),
-                pi is None or pi.shape[1:] == (hidden_bias.size,),
-            ]
-        checks += [b.visible_bias.shape == (1, n) for b, n in zip(self.upper, sizes, strict=False)]
+            if weights.ndim != 3 or weights.size == 0:
+                return False
+            machines, units, inputs = weights.shape
+            if visible_bias.shape != (machines, inputs) or hidden_bias.shape != (machines, units):
+                return False
+            if pi is not None and pi.shape[1:] != (machines * units,):
+                return False
+        for bank, size_below in zip(self.upper, sizes, strict=False):
+            if bank.visible_bias.shape != (1, size_below):
+                return False
         if self.codebooks:
             found = {
-                n: (b.visible_bias.shape, self.codebooks[n].shape) for n, b in self.first.items()
+                word: (bank.visible_bias.shape, self.codebooks[word].shape)
+                for word, bank in self.first.items()
             }
-            needed = {n: ((len(REGIONS), v.words), v[:2]) for n, v in VOCABULARIES.items()}
-            checks.append(found == needed)
-        if classifier := self.classifier:
-            shapes = classifier.weights.shape, classifier.bias.shape
-            checks.append(shapes == ((classes, sum(sizes)), (classes,)))
-        return all(checks)
+            needed = {
+                word: ((len(REGIONS), vocabulary.words), (vocabulary.words, vocabulary.length))
+                for word, vocabulary in VOCABULARIES.items()
+            }
+            if found != needed:
+                return False
+        if self.classifier is None:
+            return True
+        weights, bias = self.classifier
+        return weights.shape == (classes, sum(sizes)) and bias.shape == (classes,)
 
 
 def load_photo_network(path: str | PathLike[str]) -> PhotoNetwork:
@@ -192,7 +203,7 @@ def network_tensors(network: PhotoNetwork) -> tuple[dict[str, Any], dict[str, ND
         "format": FORMAT,
         "version": VERSION,
         "kind": PHOTO_NETWORK,
-        "card": {name: getattr(network.card, name) for name in _CARD},
+        "card": {name: getattr(network.card, name) for name in _CARD_FIELDS},
         "classes": network.classes,
         "words": list(network.first),
         "layers": len(network.layer_sizes),
@@ -207,29 +218,38 @@ def network_tensors(network: PhotoNetwork) -> tuple[dict[str, Any], dict[str, ND
         **{f"layer{n}": bank._asdict() for n, bank in enumerate(network.upper, start=2)},
         "classifier": network.classifier._asdict() if network.classifier else {},
     }
-    named = ((f"{group}.{name}", a) for group, each in groups.items() for name, a in each.items())
-    return header, {name: array for name, array in named if array is not None}
+    arrays = {}
+    for group, members in groups.items():
+        for name, array in members.items():
+            if array is not None:
+                arrays[f"{group}.{name}"] = array
+    return header, arrays
 
 
 def network_from_tensors(file: TensorFile) -> PhotoNetwork:
-    """Read a network from an open file: its own, or a checkpoint."""
+    """Read a network from an open network file or checkpoint."""
     header, read = file
 
     def bank(name: str) -> BankWeights:
-        weights, visible_bias, hidden_bias = (
-            read(f"{name}.{each}") for each in BankWeights._fields[:3]
+        return BankWeights(
+            weights=read(f"{name}.weights"),
+            visible_bias=read(f"{name}.visible_bias"),
+            hidden_bias=read(f"{name}.hidden_bias"),
+            pi=read(f"{name}.pi") if header["has_pi"] else None,
         )
-        pi = read(f"{name}.pi") if header["has_pi"] else None
-        return BankWeights(weights, visible_bias, hidden_bias, pi)
 
+    codebooks = {}
+    if header["has_codebooks"]:
+        codebooks = {word: read(f"codebooks.{word}") for word in header["words"]}
+    classifier = None
+    if header["has_classifier"]:
+        classifier = LinearClassifier(read("classifier.weights"), read("classifier.bias"))
     return PhotoNetwork(
-        Card(**{name: header["card"][name] for name in _CARD}),
-        tuple(header["classes"]),
-        {word: read(f"codebooks.{word}") for word in header["words"] if header["has_codebooks"]},
-        bool(header["takes_roots"]),
-        {word: bank(f"layer1.{word}") for word in header["words"]},
-        tuple(bank(f"layer{n}") for n in range(2, header["layers"] + 1)),
-        LinearClassifier(read("classifier.weights"), read("classifier.bias"))
-        if header["has_classifier"]
-        else None,
+        card=Card(**{name: header["card"][name] for name in _CARD_FIELDS}),
+        classes=tuple(header["classes"]),
+        codebooks=codebooks,
+        takes_roots=bool(header["takes_roots"]),
+        first={word: bank(f"layer1.{word}") for word in header["words"]},
+        upper=tuple(bank(f"layer{n}") for n in range(2, header["layers"] + 1)),
+        classifier=classifier,
     )

@@ -18,12 +18,12 @@ _log = logging.getLogger(__name__)
 
 
 class PhotoFile(NamedTuple):
-    """A photo in a folder or an archive, with the class and the split that its place gives it."""
+    """A photo in a folder or an archive, with the class and the split that its path implies."""
 
     member: SourceFile
     class_name: str  # empty if it has none
     split: str  # empty if it has none
-    folder: str = ""  # the name of its source, if that is one of several
+    folder: str = ""  # the name of its source, if there are several sources
 
     @property
     def name(self) -> str:
@@ -41,9 +41,10 @@ class PhotoFile(NamedTuple):
 def find_photos(
     sources: Sequence[Path], selection: Selection, skip: Callable[[ShapeBMError], None]
 ) -> Iterator[list[PhotoFile]]:
-    """Find the chosen photos, which can be read within this context.
+    """Find the selected photos. They can be read only inside this context.
 
-    Classes, splits and order are as for masks. `skip` is told of what cannot be listed.
+    Classes, splits and order follow the rules for masks. `skip` is called with the error of each
+    file or folder that cannot be listed.
     """
     with ExitStack() as stack:
         photos: list[PhotoFile] = []
@@ -63,35 +64,43 @@ def _select_photos(
     places = {folder: _class_and_split(folder, folders) for folder in folders}
     splits = {split for _, split in places.values() if split}
     selection.check_splits(source, splits)
-    own_name = source.absolute().name if source.is_dir() else archive_stem(source.name) or ""
-    own_name *= among_others
-    own_split = _split_of(own_name)
-    own_class = name_as_class(source) * among_others
-    photos = [
-        PhotoFile(member, class_name or own_class, split or own_split, own_name)
-        for member in members
-        for class_name, split in [places[member.relative.parent]]
-    ]
+    source_name = source_class = ""
+    if among_others:  # the source's own name then acts as a folder's name
+        source_name = source.absolute().name if source.is_dir() else archive_stem(source.name) or ""
+        source_class = name_as_class(source)
+    source_split = _split_of(source_name)
+    photos = []
+    for member in members:
+        class_name, split = places[member.relative.parent]
+        photos.append(
+            PhotoFile(member, class_name or source_class, split or source_split, source_name)
+        )
     if selection.takes_all:
         return photos
-    # Unlike a stray mask, a stray folder of photos would be learned as one more class.
+    # Masks outside any split are kept, but such a folder of photos would become an extra class.
     if splits and (strays := [photo for photo in photos if not photo.split]):
         _log.warning(
             "left out %d photos that are in no split, such as %s", len(strays), strays[0].name
         )
-    return [p for p in photos if (selection.has_split(p.split, True) if p.split else not splits)]
+    selected = []
+    for photo in photos:
+        is_selected = selection.has_split(photo.split, True) if photo.split else not splits
+        if is_selected:
+            selected.append(photo)
+    return selected
 
 
 def _class_and_split(folder: PurePosixPath, folders: set[PurePosixPath]) -> tuple[str, str]:
     """The class and the split that a folder's path names.
 
-    A train is also a thing: only the first such name is a split, and not among mere classes.
+    "train" can also be a class, the vehicle. So only the first split name in a path counts, and a
+    last folder "train" is a class if it has siblings and none of them names another split.
     """
     parts = list(folder.parts)
     place = next((n for n, part in enumerate(parts) if _split_of(part)), None)
     if place == len(parts) - 1:
-        beside = {f.parts[place].lower() for f in folders if folder.parent in f.parents}
-        if len(beside) > 1 and set(filter(_split_of, beside)) == {TRAIN}:
+        siblings = {f.parts[place].lower() for f in folders if folder.parent in f.parents}
+        if len(siblings) > 1 and set(filter(_split_of, siblings)) == {TRAIN}:
             place = None
     split = "" if place is None else _split_of(parts.pop(place))
     return FolderClass("/".join(parts)), split

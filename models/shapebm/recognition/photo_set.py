@@ -37,9 +37,9 @@ _LABELS = ("names", "classes", "splits")
 class PhotoSet:
     """The histograms of some photos, with their names, classes and splits."""
 
-    names: NDArray[np.str_]  # [photos], as are the next two, which are empty where unknown
-    classes: NDArray[np.str_]
-    splits: NDArray[np.str_]
+    names: NDArray[np.str_]  # [photos]
+    classes: NDArray[np.str_]  # [photos]; "" where unknown
+    splits: NDArray[np.str_]  # [photos]; "" where unknown
     histograms: Histograms
     codebooks: Codebooks = field(default_factory=dict)  # none, if histograms were imported
 
@@ -54,14 +54,17 @@ class PhotoSet:
         )
 
     def held_out(self) -> Flags:
-        """The photos that choose the SVM's cost: the val split, or else each class's last fifth."""
+        """Flag the validation photos: the val split, or else the last fifth of each class."""
         is_val = np.asarray(self.splits == "val")
         return is_val if 0 < is_val.sum() < len(self) else last_fifth_of_each_class(self.classes)
 
     def check_classes(self) -> None:
-        """Refuse photos that nothing could be learned from."""
-        if (loose := self.names[self.classes == ""]).size:
-            raise ShapeBMError(f"{loose[0]} has no class; put each photo in a folder of its class")
+        """Raise unless every photo has a class, and there are at least two classes."""
+        unlabelled = self.names[self.classes == ""]
+        if unlabelled.size:
+            raise ShapeBMError(
+                f"{unlabelled[0]} has no class; put each photo in a folder of its class"
+            )
         if len(set(self.classes)) < 2:
             raise ShapeBMError("this needs photos of two classes or more, each in its own folder")
 
@@ -94,17 +97,27 @@ class PhotoSet:
             codebooks = {
                 name: read(f"codebooks.{name}") for name in words if header["has_codebooks"]
             }
-            fits = [names.shape == classes.shape == splits.shape, names.ndim == 1, bool(words)]
-            for each in histograms.values():
-                fits += [each.ndim == 3, len(each) == len(names), each.dtype == np.float16]
-                fits += [0 <= each.min() <= each.max() <= HISTOGRAM_TOTAL]
-            if not all(fits):
+            has_labels = names.ndim == 1 and names.shape == classes.shape == splits.shape
+            are_valid = [_are_valid_histograms(each, len(names)) for each in histograms.values()]
+            if not (has_labels and words and all(are_valid)):
                 raise ShapeBMError("it is damaged: its arrays do not fit together")
             return cls(names, classes, splits, histograms, codebooks)
 
 
+def _are_valid_histograms(histograms: NDArray[Any], photos: int) -> bool:
+    return bool(
+        histograms.ndim == 3
+        and len(histograms) == photos
+        and histograms.dtype == np.float16
+        and 0 <= histograms.min() <= histograms.max() <= HISTOGRAM_TOTAL
+    )
+
+
 def last_fifth_of_each_class(classes: NDArray[Any]) -> Flags:
-    """Flag those rows, so that neighbours in order, such as crops of one photo, stay together."""
+    """Flag the last fifth of each class's rows.
+
+    They are not chosen at random, so that neighbours, such as crops of one photo, stay together.
+    """
     is_last = np.zeros(len(classes), bool)
     for name in np.unique(classes):
         rows = np.flatnonzero(classes == name)
@@ -117,11 +130,13 @@ def read_histograms(path: Path, selection: Selection) -> PhotoSet:
     with readers.name_errors(str(path)), readers.refuse_damage(SUFFIX, "file"):
         photos = _parse_photo_set(arrays_in_npz(SourceFile.on_disk(path)))
     has_splits = bool((photos.splits != "").any())
-    selection.check_splits(path, {split or "train" for split in photos.splits if has_splits})
+    splits = {split or "train" for split in photos.splits} if has_splits else set()
+    selection.check_splits(path, splits)
     selection.check_classes(set(photos.classes))
     pairs = zip(photos.classes.tolist(), photos.splits.tolist(), strict=True)
     wanted = [
-        selection.has_class(c) and selection.has_split(s or None, has_splits) for c, s in pairs
+        selection.has_class(class_name) and selection.has_split(split or None, has_splits)
+        for class_name, split in pairs
     ]
     if not any(wanted):
         raise ShapeBMError(f"{path} has none of the photos that were chosen")
@@ -136,10 +151,12 @@ def write_histograms(photos: PhotoSet, path: Path) -> None:
 
 
 def _parse_photo_set(arrays: dict[str, NDArray[Any]]) -> PhotoSet:
-    # Our own kinds come first, in their order, as they do from photos.
+    # The built-in kinds of word come first, in the same order as when photos are described.
     kinds = dict.fromkeys([*VOCABULARIES, *sorted(arrays)])
     histograms = {
-        n: _parse_histograms(n, arrays[n]) for n in kinds if n in arrays and n not in _LABELS
+        name: _parse_histograms(name, arrays[name])
+        for name in kinds
+        if name in arrays and name not in _LABELS
     }
     counts = {len(each) for each in histograms.values()}
     if len(counts) != 1:
@@ -150,7 +167,7 @@ def _parse_photo_set(arrays: dict[str, NDArray[Any]]) -> PhotoSet:
     for name, each in zip(_LABELS, labels, strict=True):
         if each.shape != (count,) or each.dtype.kind not in "iuUS":
             raise ShapeBMError(f"its {name} must be {count} texts or whole numbers")
-    # By way of Python's strings, which refuse the invalid characters that NumPy lets in.
+    # Converting through Python strings rejects invalid characters, which NumPy accepts.
     names, classes, splits = (np.array(each.astype(np.str_).tolist()) for each in labels)
     if not set(splits) <= {*SPLITS, ""}:
         raise ShapeBMError("its splits must be train, val or test")

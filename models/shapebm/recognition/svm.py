@@ -1,8 +1,8 @@
 """Linear SVMs, one class against the rest, and their accuracy.
 
 The objective is that of scikit-learn's `LinearSVC`, which fits one class at a time. Here all
-share each matrix product, and each cost starts from the solution of the one before, which on
-thousands of examples is several times faster.
+classes share each matrix product, and each cost starts from the previous cost's solution. On
+thousands of examples that is several times faster.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -20,15 +20,16 @@ _COSTS = (0.05, 0.15, 0.5, 1.5, 5.0, 15.0, 50.0)
 """The values of C, for features that are centred and scaled to a mean squared length of 1."""
 
 _UNTUNED_COST = 1.5
-_BALANCE = 0.65  # a class's own examples weigh its rarity to this power
+_BALANCE = 0.65  # a class's positive examples are weighted by its rarity to this power
+_BIAS_STEP = 0.1  # relative to the weights' steps
 _MAX_STEPS, _TOLERANCE = 100, 1e-5
 
 
 class Accuracy(NamedTuple):
-    """The share of right guesses."""
+    """The fraction of predictions that are correct."""
 
     overall: float
-    per_class: float  # the mean of each class's own
+    per_class: float  # the mean of the classes' accuracies
 
     @classmethod
     def of(cls, guesses: NDArray[Any], classes: NDArray[Any]) -> Self:
@@ -43,15 +44,15 @@ def shuffled_by_class(classes: NDArray[Any], rng: np.random.Generator) -> list[N
 
 
 class TunedSvm(NamedTuple):
-    """An SVM, and the cost that held-out rows chose for it."""
+    """An SVM, and the cost that did best on the held-out rows."""
 
     classifier: LinearClassifier
     cost: float
-    validation: float | None  # its merit on the held-out rows, before it was refitted on all
+    validation: float | None  # its score on the held-out rows, before it was refitted on all rows
 
 
 def fit_classes(features: Floats, classes: NDArray[np.intp], held_out: Flags) -> TunedSvm:
-    """Call `fit_tuned` for numbered classes, on the mean of overall and per-class accuracy."""
+    """Fit a multi-class SVM, with its cost tuned for the mean of overall and per-class accuracy."""
 
     def merit(scores: Floats) -> float:
         return sum(Accuracy.of(scores.argmax(axis=1), classes[held_out])) / 2
@@ -64,8 +65,8 @@ def fit_tuned(
 ) -> TunedSvm:
     """Fit an SVM for each column of `targets`, [n, tasks], with more weight on rare ones.
 
-    The cost rises until the `merit` of the `held_out` rows' scores has fallen twice, and the best
-    is then used on all rows.
+    `merit` rates the SVMs' scores on the `held_out` rows; higher is better. The cost rises until
+    two costs in a row do worse than the best so far. The SVMs are then refitted on all rows.
     """
     inputs = torch.tensor(features)
     centre = inputs.mean(dim=0)
@@ -110,8 +111,9 @@ def solve_svms(
     """
     signs = 2 * targets.float() - 1
     costs = cost * torch.where(targets, positive_weights(targets), 1) if balanced else cost
-    # The bias meets every example at full strength, so it moves in smaller steps than the weights.
-    steps = torch.ones(start.shape[1]).index_fill_(0, torch.tensor(inputs.shape[1]), 0.1)
+    # The bias has a larger input than any scaled feature, so it takes smaller steps.
+    steps = torch.ones(start.shape[1])
+    steps[-1] = _BIAS_STEP
     variables = (start / steps).requires_grad_()
 
     def objective() -> Tensor:
@@ -121,11 +123,11 @@ def solve_svms(
 
     def evaluate() -> Tensor:
         variables.grad = None
-        loss = objective() / first
+        loss = objective() / first_loss
         torch.autograd.backward(loss)
         return loss.detach()
 
-    first = max(float(objective().detach()), 1e-9)
+    first_loss = max(float(objective().detach()), 1e-9)
     torch.optim.LBFGS(
         [variables],
         max_iter=_MAX_STEPS,
@@ -138,7 +140,10 @@ def solve_svms(
 
 
 def positive_weights(targets: Tensor) -> Tensor:
-    """Weigh rare classes more, or nearly every doubtful photo would go to the commonest."""
+    """The weight of each task's positive examples: [tasks].
+
+    Rare classes weigh more. Otherwise nearly every doubtful photo would get the commonest class.
+    """
     counts = targets.sum(dim=0).clamp(min=1)
     return (counts.max() / counts).pow(_BALANCE)
 

@@ -15,8 +15,8 @@ class Vocabulary(NamedTuple):
     """The sizes of one kind of visual word."""
 
     words: int
-    length: int  # of a descriptor
-    votes: int  # how many of its nearest words a descriptor is shared among
+    length: int  # numbers in a descriptor
+    votes: int  # how many of its nearest words a descriptor votes for
 
 
 VOCABULARIES = {
@@ -24,13 +24,13 @@ VOCABULARIES = {
     COLOUR: Vocabulary(128, 3, 1),
     TEXTURE: Vocabulary(256, 15, 3),
 }
-GRID = 3, 2
+GRID = 3, 2  # rows and columns of the regions
 REGIONS = (
     "whole",
     *(f"{row} {side}" for row in ("top", "middle", "bottom") for side in ("left", "right")),
 )
 HISTOGRAM_TOTAL = 200
-"""What each histogram is scaled to add up to."""
+"""The sum to which each histogram is scaled."""
 
 Codebooks: TypeAlias = Mapping[str, Floats]
 """By the kind of word: [words, length]."""
@@ -46,6 +46,9 @@ def scale_histograms(histograms: NDArray[np.floating]) -> NDArray[np.float16]:
 
 
 def word_counts(histograms: NDArray[np.float16], as_roots: bool) -> NDArray[np.uint8]:
-    """The whole counts that a machine sees. Words come in bursts, which square roots even out."""
+    """Round histograms to the whole counts that a machine takes as input.
+
+    as_roots: take square roots first, which damps words that occur in bursts.
+    """
     values = scale_histograms(np.sqrt(histograms, dtype=np.float32)) if as_roots else histograms
     return np.rint(values, dtype=np.float32).astype(np.uint8)
