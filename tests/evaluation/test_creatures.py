@@ -5,7 +5,7 @@ import pytest
 
 import shapebm
 from shapebm.completion.detail import with_detail
-from shapebm.evaluation.measures import concentration
+from shapebm.inspection.units import concentrations
 from shapebm.training.recipes.creatures import gather
 
 
@@ -16,7 +16,7 @@ def creatures():
 
 def test_its_filters_are_concentrated_and_its_classes_share_only_some(creatures):
     users = (creatures.pi > 0.3).sum(axis=0)
-    assert concentration(creatures.parameters["filters"][users > 0]) >= 0.75
+    assert np.median(concentrations(creatures.parameters["filters"][users > 0])) >= 0.75
     for group in users == 0, users == 1, users > 1:
         assert group.mean() > 0.1
 

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 import shapebm
-from shapebm.evaluation.measures import concentration
+from shapebm.inspection.units import concentrations
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.training.part_filters import part_filters, penalty_factors
 from shapebm.training.stage import shrink_filters, smooth_filters
@@ -34,7 +34,8 @@ def test_a_part_lies_where_its_penalty_is_least(rng):
 
 
 def test_white_noise_has_the_concentration_of_its_theory(rng):
-    assert concentration(rng.normal(size=(200, 1, 30, 30))) == pytest.approx(0.44, abs=0.01)
+    noise = rng.normal(size=(200, 1, 30, 30))
+    assert np.median(concentrations(noise)) == pytest.approx(0.44, abs=0.01)
 
 
 @pytest.mark.parametrize("kind", ["rbm", "shapebm"])
@@ -63,4 +64,4 @@ def test_a_bbp_rbms_own_preset_gives_concentrated_filters():
     model = shapebm.train(
         masks, kind="bbp-rbm", classes=classes, settings={"filters": 200}, **options
     )
-    assert concentration(model.parameters["filters"][model.pi.max(axis=0) > 0.3]) > 0.7
+    assert np.median(concentrations(model.parameters["filters"][model.pi.max(axis=0) > 0.3])) > 0.7

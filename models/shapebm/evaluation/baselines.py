@@ -15,14 +15,14 @@ DIFFERENCE_COLOURS = {ONLY_FIRST: "#d92b2b", ONLY_SECOND: "#f2c500", OTHER_PART:
 
 BASELINE_SETTINGS: dict[str, dict[str, int | float | bool]] = {
     FACTOR_ANALYSIS: {"sticks": False},
-    # The paper's size. Its chains persist for longer than those of an RBM that is after features.
+    # The paper's size. Samples need longer-lived chains than learning features does.
     RBM: {"sticks": False, "filters": 500, "sweeps": 3, "restart_share": 0.02},
 }
 """Changes to the `quick` preset of each kind."""
 
 
 class Baseline(Enum):
-    """A rival of the ShapeBM: its title, and the kind of model to train for it, if any."""
+    """A method that the ShapeBM is compared with: its title, and any kind of model to train."""
 
     NEAREST = "Nearest neighbour", None
     MEAN = "Mean shape", None
@@ -35,8 +35,13 @@ class Baseline(Enum):
 
 def shape_difference(first: Labels, second: Labels) -> Labels:
     """Compare two shapes, giving each pixel a level from `NEITHER` to `OTHER_PART`."""
-    levels = (first != 0) * np.uint8(ONLY_FIRST) + (second != 0) * np.uint8(ONLY_SECOND)
-    return np.asarray(levels + ((levels == BOTH) & (first != second)), np.uint8)
+    levels = np.full(first.shape, NEITHER, np.uint8)
+    levels[first != 0] = ONLY_FIRST
+    levels[second != 0] = ONLY_SECOND
+    in_both = (first != 0) & (second != 0)
+    levels[in_both] = BOTH
+    levels[in_both & (first != second)] = OTHER_PART
+    return levels
 
 
 class ShapeIndex:
@@ -47,11 +52,13 @@ class ShapeIndex:
 
     def __init__(self, shapes: Labels, labels: int = 2) -> None:
         self.shapes = shapes
-        self._planes = _rows(one_hot(shapes, labels)[:, 1:])
+        self._planes = _flattened(one_hot(shapes, labels)[:, 1:])
         skeletons = np.stack([skeleton_of(shape != 0) for shape in shapes])
-        self._skeleton_shares = _rows(skeletons) / _rows(skeletons).sum(axis=1)[:, None].clip(min=1)
+        self._skeleton_shares = _flattened(skeletons) / _flattened(skeletons).sum(axis=1)[
+            :, None
+        ].clip(min=1)
         far = np.full(shapes.shape[1:], max(shapes.shape[1:]), np.float32)
-        self._distances = _rows(
+        self._distances = _flattened(
             np.stack([pixel_distance_map(bones) if bones.any() else far for bones in skeletons])
         )
 
@@ -62,22 +69,23 @@ class ShapeIndex:
 
     def chamfer_distances(self, sticks: Flags) -> Floats:
         """The mean distance from the sticks to each skeleton, plus the mean distance back."""
-        there = self._distances @ sticks.ravel().astype(np.float32) / sticks.sum()
-        back = self._skeleton_shares @ pixel_distance_map(sticks).ravel()
-        return np.asarray(there + back, np.float32)
+        to_skeletons = self._distances @ sticks.ravel().astype(np.float32) / sticks.sum()
+        to_sticks = self._skeleton_shares @ pixel_distance_map(sticks).ravel()
+        return np.asarray(to_skeletons + to_sticks, np.float32)
 
     def nearest(self, allowed: Flags, sticks: Flags, completion: Labels) -> int:
         """The index of the shape that best obeys the paint and the sticks.
 
-        Of equals it is the one most like `completion`, which with neither is Fig. 6's choice.
+        Ties go to the shape most like `completion`. Without paint or sticks all shapes tie, so the
+        result is the nearest neighbour of `completion`, as in Fig. 6.
         """
         costs = self.mismatches(allowed | sticks).astype(np.float64)
         if sticks.any():
-            # A stick that is one pixel off its skeleton costs as much as paint that is missed.
+            # A stick pixel that is one pixel off the skeleton costs as much as one wrong pixel.
             costs += self.chamfer_distances(sticks) * sticks.sum() / 2
         distances = self.mismatches(one_hot(completion[None], len(allowed))[0])
         return int(np.lexsort((distances, costs))[0])
 
 
-def _rows(planes: Flags | Floats) -> Floats:
+def _flattened(planes: Flags | Floats) -> Floats:
     return planes.reshape(len(planes), -1).astype(np.float32)

@@ -1,4 +1,4 @@
-"""A folder of masks, and what baselines that know only those make of a drawing."""
+"""Completing a drawing with baselines that are built from a folder of masks."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -27,7 +27,7 @@ MAX_BASELINE_SHAPES = 2000
 
 
 class MaskGrid(NamedTuple):
-    """How a model sees masks."""
+    """How masks are fitted to a model: its grid size, padding and parts."""
 
     size: tuple[int, int]
     pad: bool
@@ -43,14 +43,16 @@ class BaselineQuery(NamedTuple):
 
     @property
     def held(self) -> int:
+        """The number of pixels that the paint constrains."""
         return int((~self.allowed.all(axis=0)).sum())
 
     def broken_by(self, shape: Labels) -> int:
+        """The number of pixels at which `shape` violates the paint."""
         return int((~np.take_along_axis(self.allowed, shape[None], axis=0)).sum())
 
 
 class MaskCollection:
-    """The training masks of a folder. Unless they hold the model's parts, they are silhouettes."""
+    """The training masks of a folder. They are read as silhouettes, unless they have parts."""
 
     def __init__(self, folder: Path, grid: MaskGrid, progress: Progress) -> None:
         self.folder, self.grid = folder, grid
@@ -61,7 +63,7 @@ class MaskCollection:
         self._mean_shape = self.shapes.mean_shape()
 
     def query(self, shape: GridShape, asked: Conditioning, figure: Figure) -> BaselineQuery | None:
-        """What the drawing asks of the baselines; None unless its `shape` is on this grid."""
+        """Convert a drawing to a query, or return None if its `shape` is not on this grid."""
         size, allowed = self.grid.size, asked.evidence.pixels.allowed
         wanted = (len(self.grid.parts) + 1, *size)
         if allowed is None or allowed.shape[1:] != wanted or shape.planes.shape[1:] != size:
@@ -74,14 +76,17 @@ class MaskCollection:
         return BaselineQuery(allowed, sticks & ~allowed[0], completion)
 
     def nearest(self, query: BaselineQuery) -> int:
+        """The index of the mask that best fits the query."""
         return self._index.nearest(*query)
 
     def mean(self, query: BaselineQuery) -> Labels:
+        """The mean shape, constrained by the query's paint."""
         return likeliest(LayerEvidence(query.allowed[None]).restrict(self._mean_shape[None])[0])
 
     def _read(self, parts: tuple[Part, ...], progress: Progress) -> ShapeSet:
         reader = MaskReader([self.folder])
-        self.report, self.names = reader.report, list[str]()
+        self.report = reader.report
+        self.names: list[str] = []
 
         def masks() -> Iterator[Labels]:
             for mask in reader.masks():
@@ -93,7 +98,10 @@ class MaskCollection:
 
 
 def complete_with(model: Model, query: BaselineQuery) -> Labels:
-    """One completion under the clamps alone. The seed is fixed, so that it changes with cause."""
+    """Complete a query from its clamps alone.
+
+    The seed is fixed, so the result changes only when the query does.
+    """
     rng, evidence = np.random.default_rng(0), Evidence(LayerEvidence(query.allowed[None]))
     sampler = cpu_backend(model).make(1, rng)
     return likeliest(restart_chains(sampler, model.mean_shape, evidence, _ANNEALING, rng)[0])
@@ -102,8 +110,9 @@ def complete_with(model: Model, query: BaselineQuery) -> Labels:
 def train_baseline(
     shapes: ShapeSet, kind: str, settings: dict[str, Any], progress: Progress
 ) -> Model:
-    """Train a baseline of that `kind` with the quick preset. It leaves no run and no file."""
+    """Train a baseline of the given `kind` with the quick preset, without writing any files."""
     from shapebm.training.plan import Plan
     from shapebm.training.shape_model import train_model
 
-    return train_model(shapes, Plan.of("quick", settings, kind), 0, "cpu", progress)
+    plan = Plan.of("quick", settings, kind)
+    return train_model(shapes, plan, seed=0, device="cpu", progress=progress)

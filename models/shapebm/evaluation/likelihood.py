@@ -29,11 +29,11 @@ class Likelihood:
     """An estimate of the mean log-likelihood of some shapes, with its uncertainties."""
 
     log_likelihood: float  # the mean, in nats; with a top layer, mean field's lower bound on it
-    low: float  # these two hold 95% of bootstrap resamplings of the runs
+    low: float  # `low` and `high` bound the 95% bootstrap interval over the runs
     high: float
-    in_reverse: float  # from runs that start at the model; these err low, as the others err high
+    in_reverse: float  # from runs that start at the model; biased low, where the others are high
     standard_error: float  # of the mean over the shapes
-    log_partition: float
+    log_partition: float  # the estimate of log Z
 
 
 def estimate_likelihood(
@@ -55,29 +55,32 @@ def estimate_likelihood(
     # Steps shrink toward the model, where the distributions change fastest.
     betas = (1 - np.linspace(1, 0, steps + 1) ** 1.5).tolist()
     forward, hidden = path.anneal(path.start(runs), betas, lambda n: progress(n, 2 * steps))
-    # Drawn by weight, the ends of those runs are close to samples of the model.
+    # Resampled by their weights, the final states of those runs are nearly samples of the model.
     ends = hidden[rng.choice(runs, runs, p=scipy.special.softmax(forward))]
     backward, _ = path.anneal(ends, betas[::-1], lambda n: progress(steps + n, 2 * steps))
 
     unnormalised = -np.concatenate(
         [path.machine.free_energy(shapes[i : i + _BATCH]) for i in range(0, len(shapes), _BATCH)]
     )
-    level = float(unnormalised.mean()) - path.first_log_partition
-    low, high = np.percentile(_log_mean(rng.choice(forward, (_RESAMPLINGS, runs))), [97.5, 2.5])
+    # This still has to be corrected by the log ratio of the two partition functions.
+    uncorrected = float(unnormalised.mean()) - path.first_log_partition
+    log_ratio = float(_log_mean_exp(forward))
+    resampled = _log_mean_exp(rng.choice(forward, (_RESAMPLINGS, runs)))
+    high_ratio, low_ratio = np.percentile(resampled, [97.5, 2.5])
     return Likelihood(
-        level - float(_log_mean(forward)),
-        level - float(low),
-        level - float(high),
-        level + float(_log_mean(backward)),
-        float(unnormalised.std() / math.sqrt(len(shapes))),
-        path.first_log_partition + float(_log_mean(forward)),
+        log_likelihood=uncorrected - log_ratio,
+        low=uncorrected - float(high_ratio),
+        high=uncorrected - float(low_ratio),
+        in_reverse=uncorrected + float(_log_mean_exp(backward)),
+        standard_error=float(unnormalised.std() / math.sqrt(len(shapes))),
+        log_partition=path.first_log_partition + log_ratio,
     )
 
 
 class _AnnealingPath:
     """The distributions from independent pixels at the mean shape (beta 0) to the machine (1).
 
-    The state is h1. The pixels and h2 are summed out, which leaves less to chance.
+    The state is h1. The pixels and h2 are summed out, which lowers the variance.
     """
 
     def __init__(self, model: Model, device: str, rng: np.random.Generator) -> None:
@@ -95,7 +98,7 @@ class _AnnealingPath:
     def anneal(
         self, hidden: Tensor, betas: list[float], report: Callable[[int], object]
     ) -> tuple[NDArray[np.float64], Tensor]:
-        """The log weight of each run, and its last state."""
+        """Run the chains through `betas`; returns each run's log weight and its last state."""
         machine, generator = self.machine, self._generator
         # Summed on the CPU, since Apple's GPUs have no float64.
         weights = np.zeros(len(hidden), np.float64)
@@ -116,6 +119,6 @@ class _AnnealingPath:
         return weights, hidden
 
 
-def _log_mean(log_weights: NDArray[np.float64]) -> NDArray[np.float64]:
+def _log_mean_exp(log_weights: NDArray[np.float64]) -> NDArray[np.float64]:
     total = np.logaddexp.reduce(log_weights, axis=-1)
     return np.asarray(total - math.log(log_weights.shape[-1]))

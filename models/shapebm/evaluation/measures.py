@@ -9,7 +9,7 @@ import scipy  # which loads its submodules on first use
 from numpy.typing import ArrayLike
 
 from shapebm.arguments import Paths, as_count, as_generator
-from shapebm.arrays import Flags, Floats, Labels, as_mask
+from shapebm.arrays import Flags, Labels, as_mask
 from shapebm.completion.api import estimate_stick_logits
 from shapebm.completion.holes import (
     BURN_IN,
@@ -21,7 +21,6 @@ from shapebm.completion.holes import (
 )
 from shapebm.errors import ShapeBMError
 from shapebm.evaluation.baselines import ShapeIndex
-from shapebm.inspection.units import concentrations
 from shapebm.masks.given import given_masks
 from shapebm.model import Model, check_model
 from shapebm.progress import Progress, no_progress
@@ -35,7 +34,7 @@ from shapebm.sketching.completion import complete_sticks
 
 MEASURED_SAMPLES = 1000
 
-_ROUGH_DRAWS = 10
+_ROUGH_DRAWS = 10  # rough figures for each skeleton
 
 
 def evaluate(
@@ -49,11 +48,11 @@ def evaluate(
     device: str = "auto",
     progress: Progress = no_progress,
 ) -> Evaluation:
-    """Free each ninth of each mask in turn, and measure how well the model predicts it.
+    """Hide each ninth of each mask in turn, and measure how well the model predicts it.
 
     model: the model to measure.
-    masks: 2-D arrays, or paths, of which any test split is read. Those of another size are fitted
-        to the model's, as in its training.
+    masks: 2-D arrays, or paths; of a data set with splits, the test split is read. Masks of another
+        size are fitted to the model's size, as in its training.
     chains: the chains for each ninth.
     sweeps: the sweeps of each chain after burn-in. Fewer samples score lower.
     damping: the score takes each label's probability p as damping + (1 - labels * damping) * p.
@@ -65,8 +64,10 @@ def evaluate(
     """
     check_model(model)
     chains, sweeps = as_count(chains, "chains"), as_count(sweeps, "sweeps")
-    labels, pad, given = model.geometry.labels, model.card.is_padded, given_masks(masks, "test")
-    fitted = [fit_to_size(as_mask(mask, labels), model.size, pad) for mask in given]
+    labels, pad = model.geometry.labels, model.card.is_padded
+    fitted = [
+        fit_to_size(as_mask(mask, labels), model.size, pad) for mask in given_masks(masks, "test")
+    ]
     if not fitted:
         raise ShapeBMError("evaluation needs at least one mask")
     if not 0 <= damping <= 1 / labels:
@@ -93,16 +94,16 @@ def nearest_neighbour_error(training: Labels, shapes: Labels) -> float:
 
 @dataclass(frozen=True)
 class SampleMeasures:
-    """Whether samples are whole, detailed, new and varied, which a good score alone can hide."""
+    """Whether samples are connected, detailed, new and varied, which imputation does not show."""
 
     one_piece: float  # the share whose largest 8-connected part holds 98% of the area
-    outline: float  # the mean count of unlike 4-neighbour pairs
+    outline: float  # the mean number of 4-neighbour pairs with different labels
     novelty: float  # the median Hamming distance to the nearest training shape
     variety: float  # the mean Hamming distance between samples
 
 
 def measure_samples(samples: Labels, training_shapes: Labels) -> SampleMeasures:
-    """Measure samples beside the training shapes. Both are [n, height, width], at one size."""
+    """Measure samples against the training shapes. Both are [n, height, width], at one size."""
     flat, training = (shapes.reshape(len(shapes), -1) for shapes in (samples, training_shapes))
     pixels, distance = flat.shape[1], scipy.spatial.distance
     unlike_pairs = sum(np.count_nonzero(np.diff(samples, axis=axis)) for axis in (1, 2))
@@ -126,13 +127,13 @@ class StickScore:
     """How well one method recovers shapes from their stick figures."""
 
     exact: float  # the mean IoU, from skeletons
-    rough: float  # and from rough figures
-    one_piece: float  # the share of all completions, of both kinds
-    sticks_inside: float  # the share of all stick pixels
+    rough: float  # the mean IoU, from rough figures
+    one_piece: float  # the fraction of all completions that are in one piece
+    sticks_inside: float  # the fraction of all stick pixels that lie inside their completion
 
 
 def rough_figures(skeletons: Flags, rng: np.random.Generator) -> list[Figure]:
-    """A jogged figure of straight bones for each skeleton, and that `_ROUGH_DRAWS` times over."""
+    """A jittered figure of straight bones for each skeleton, repeated `_ROUGH_DRAWS` times."""
     straight = [straight_figure(skeleton) for skeleton in skeletons]
     return [jitter_joints(figure, skeletons.shape[1:], rng) for figure in straight * _ROUGH_DRAWS]
 
@@ -150,7 +151,7 @@ def measure_sticks(
     device: str = "auto",
     progress: Progress = no_progress,
 ) -> dict[str, StickScore]:
-    """Score the model and its rivals by name. Shapes are [n, height, width], at its size."""
+    """Score the model and the baselines, by name. Shapes are [n, height, width], at its size."""
     truth = shapes[shapes.any(axis=(1, 2))] != 0
     if not len(truth):
         raise ShapeBMError("every mask is empty at the model's size")
@@ -182,8 +183,3 @@ def measure_sticks(
         )
         progress(len(scores), len(methods))
     return scores
-
-
-def concentration(filters: Floats) -> float:
-    """The median of the `concentrations` of `filters`, [n, ...]."""
-    return float(np.median(concentrations(filters)))

@@ -1,4 +1,4 @@
-"""Chain-sweeps a second of the back ends, beside a plain torch baseline."""
+"""The speed of the back ends in chain-sweeps a second, compared with a plain torch baseline."""
 
 import statistics
 import time
@@ -40,7 +40,7 @@ _BURN_IN = Annealing(cold=1.0, settling_sweeps=250)
 
 
 class EagerBaseline:
-    """Patch-wise eager torch, with nothing spent on evidence or temperature."""
+    """Gibbs sampling in plain eager torch, patch by patch, without evidence or temperature."""
 
     def __init__(self, machine: ShapeBM, state: ChainState) -> None:
         self._machine, self._generator = machine, torch.Generator(machine.device)
@@ -85,7 +85,7 @@ class SpeedReport:
     """What `shapebm bench` measured."""
 
     device: str
-    backend: str  # the one that the device uses by default
+    backend: str  # the device's default back end
     rates: dict[int, dict[str, float]]  # chain-sweeps a second, by chains and then by contender
 
     def speedup(self, chains: int) -> float:
@@ -103,7 +103,7 @@ def benchmark(
         backend = default_backend(model, device)
         if isinstance(backend, CpuBackend):
             backend.load_kernel()
-        # Torch is timed on the same device where it can be, which beside wgpu is its own best.
+        # The baseline runs on the same device if torch can use it; for wgpu, on torch's best.
         machine = model.machine(resolve_device(device if backend.gpu else "cpu")[0])
         counts = _GPU_CHAINS if backend.gpu else _CPU_CHAINS
         rates = {}
@@ -116,7 +116,7 @@ def benchmark(
 
 
 def settled_state(model: Model, chains: int, rng: np.random.Generator) -> ChainState:
-    """Chains after burn-in, on the CPU. Beyond some dozens they repeat."""
+    """The state of chains after burn-in on the CPU. Beyond `_SETTLED_CHAINS`, chains repeat."""
     sampler = default_backend(model, "cpu").make(min(chains, _SETTLED_CHAINS), rng)
     state = burn_in(sampler, model, rng).state()
     return state.select([n % sampler.chains for n in range(chains)])
@@ -125,21 +125,21 @@ def settled_state(model: Model, chains: int, rng: np.random.Generator) -> ChainS
 def backend_contender(
     backend: Backend, state: ChainState, rng: np.random.Generator
 ) -> dict[str, Callable[[int], object]]:
-    """A sampler of `backend` that is ready to run on from `state`, under its name."""
+    """The `run` method of a sampler of `backend` that starts at `state`, by the back end's name."""
     sampler = backend.make(len(state.pixels), rng)
     sampler.set_state(state)
     return {backend.name: sampler.run}
 
 
 def torch_contenders(machine: ShapeBM, state: ChainState) -> dict[str, Callable[[int], object]]:
-    """The baseline and the reference, each ready to run on from `state`."""
+    """The `run` methods of the baseline and the reference sampler, both starting at `state`."""
     reference = ReferenceSampler(machine, len(state.pixels), np.random.default_rng(0))
     reference.set_state(state)
     return {BASELINE: EagerBaseline(machine, state).run, EAGER: reference.run}
 
 
 def burn_in(sampler: Sampler, model: Model, rng: np.random.Generator) -> Sampler:
-    """Restart a sampler's free chains, settle them at temperature 1, and return it."""
+    """Restart a sampler's chains without evidence, burn them in at temperature 1, and return it."""
     restart_chains(sampler, model.mean_shape, Evidence(), _BURN_IN, rng)
     return sampler
 
@@ -147,9 +147,9 @@ def burn_in(sampler: Sampler, model: Model, rng: np.random.Generator) -> Sampler
 def time_in_turns(
     contenders: Mapping[_Name, Callable[[int], object]], chains: int, seconds: float
 ) -> dict[_Name, float]:
-    """Time contenders in chain-sweeps a second, in turns so that a drifting machine is fair.
+    """Time contenders in chain-sweeps a second. They take turns, so drift affects all equally.
 
-    Each is called with a number of sweeps, and gets `seconds` in all.
+    Each contender is called with a number of sweeps, and runs for `seconds` in total.
     """
     rounds = [
         {name: _sweeps_per_second(run, seconds / _ROUNDS) for name, run in contenders.items()}
@@ -161,10 +161,13 @@ def time_in_turns(
 def _sweeps_per_second(run: Callable[[int], object], seconds: float) -> float:
     start = time.perf_counter()
     run(2)  # brings this contender's weights back into the cache
-    # So many sweeps of many chains would take a software driver minutes.
-    each = _SWEEPS_PER_CALL if time.perf_counter() - start < _SLOW_SECONDS else 2
-    sweeps, elapsed, start = 0, 0.0, time.perf_counter()
+    # On a software driver, a full call with many chains would take minutes.
+    is_fast = time.perf_counter() - start < _SLOW_SECONDS
+    sweeps_per_call = _SWEEPS_PER_CALL if is_fast else 2
+    sweeps, elapsed = 0, 0.0
+    start = time.perf_counter()
     while elapsed < seconds:
-        run(each)
-        sweeps, elapsed = sweeps + each, time.perf_counter() - start
+        run(sweeps_per_call)
+        sweeps += sweeps_per_call
+        elapsed = time.perf_counter() - start
     return sweeps / elapsed

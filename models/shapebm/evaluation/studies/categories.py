@@ -1,4 +1,4 @@
-"""Whether a model that saw no labels has found the classes (Eslami et al., 5.3)."""
+"""Whether a model that was trained without labels separates the classes (Eslami et al., 5.3)."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,7 @@ _STEPS = 200
 
 
 def feature_spaces(model: Model, shapes: ShapeSet, device: str) -> dict[str, Floats]:
-    """The shapes as pixels and in each hidden layer, one row for each."""
+    """The shapes' pixels and hidden activities, by the layer's name, with a row for each shape."""
     if len(shapes.class_names) < 2 or np.bincount(shapes.classes).min() < 2:
         raise ShapeBMError("this needs at least two classes, of at least two masks each")
     planes = one_hot(shapes.shapes, shapes.labels)[:, 1:].reshape(len(shapes), -1)
@@ -34,7 +34,7 @@ def feature_spaces(model: Model, shapes: ShapeSet, device: str) -> dict[str, Flo
 
 
 def distance_ratios(rows: Floats, shapes: ShapeSet) -> dict[str, float]:
-    """Each class's mean distance to the other classes, over that within it (Fig. 17a)."""
+    """Each class's mean distance to other classes, divided by that within it (Fig. 17a)."""
     distances, ratios = squareform(pdist(rows)), {}
     for number, name in enumerate(shapes.class_names):
         own = shapes.classes == number
@@ -46,25 +46,27 @@ def distance_ratios(rows: Floats, shapes: ShapeSet) -> dict[str, float]:
 def few_shot_accuracy(
     rows: Floats, classes: NDArray[np.int32], examples: int, draws: int, seed: int | None
 ) -> float:
-    """The accuracy of logistic regression on so many `examples` a class (Fig. 17b).
+    """The accuracy of logistic regression that is fitted to `examples` shapes a class (Fig. 17b).
 
-    Each draw takes as many shapes of each class as the smallest has, and tests on the rest of them.
-    A seed gives the same draws in every space.
+    Each draw takes as many shapes from each class as the smallest class has, and tests on those
+    that were not used for fitting. The same seed gives the same draws in every feature space.
     """
-    rng, sizes, right = np.random.default_rng(seed), np.bincount(classes), []
+    rng = np.random.default_rng(seed)
+    smallest = np.bincount(classes).min()
+    accuracies = []
     for _ in range(draws):
-        drawn = np.stack([rows[: sizes.min()] for rows in shuffled_by_class(classes, rng)])
+        drawn = np.stack([members[:smallest] for members in shuffled_by_class(classes, rng)])
         fitted, tested = drawn[:, :examples].ravel(), drawn[:, examples:].ravel()
         with beside_torch():
             classifier = LogisticRegression(max_iter=1000).fit(rows[fitted], classes[fitted])
-        right.append(classifier.score(rows[tested], classes[tested]))
-    return float(np.mean(right))
+        accuracies.append(classifier.score(rows[tested], classes[tested]))
+    return float(np.mean(accuracies))
 
 
 def class_changes(
     model: Model, shapes: ShapeSet, seed: int | None, device: str
 ) -> dict[float, float]:
-    """The share of the steps of one chain that end in another class, by how far it is reheated.
+    """For each reheating temperature, the fraction of a chain's steps that change the class.
 
     A sample's class is that of its nearest shape.
     """

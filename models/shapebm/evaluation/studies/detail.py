@@ -1,4 +1,4 @@
-"""How like real silhouettes a model's samples look, with and without its detail network."""
+"""How closely samples resemble real silhouettes, with and without the detail network."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -22,10 +22,10 @@ LOOK_MODEL = "facebook/dinov2-small"
 _LOOK_SIDE, _LOOK_PADDING = 112, 7
 _IMAGENET_MEAN, _IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _BATCH = 32
-_MAX_REAL = 300  # training masks, at even steps, that samples are compared with
+_MAX_REAL = 300  # evenly spaced training masks, with which samples are compared
 
 Embedding = Callable[[Sequence[Labels]], NDArray[np.float64]]
-"""From masks to a row of numbers for each."""
+"""A function from masks to a feature vector for each."""
 
 
 def detail_figures(
@@ -49,14 +49,14 @@ def detail_figures(
     planes = (coarse[:, None] != 0).astype(np.float32)
     smoothed = [Upsampler(each, frame).silhouette(box) for each in planes]
     outlined = [Upsampler.on_grid((each != 0).astype(np.float32)).silhouette(box) for each in fine]
-    real, known = real_features(training, features), _boxed(training)
+    real, training_rows = real_features(training, features), _pixel_rows(training)
 
     def measures(masks: Sequence[Labels]) -> dict[str, float]:
         masks = [mask for mask in masks if mask.any()]
         return {
             "look": squared_mmd(features(masks), real),
             "one_piece": float(np.mean([is_one_piece(mask) for mask in masks])),
-            "nearest": float(_nearest_distances(_boxed(masks), known).mean()),
+            "nearest": float(_nearest_distances(_pixel_rows(masks), training_rows).mean()),
         }
 
     drawn, machine = fine != 0, np.array(smoothed)
@@ -85,7 +85,7 @@ def squared_mmd(one: NDArray[np.float64], other: NDArray[np.float64]) -> float:
 
 
 def look_features() -> Embedding:
-    """DINOv2's view of silhouettes. Its weights are downloaded on first use."""
+    """Return a function that embeds silhouettes with DINOv2, which is downloaded on first use."""
     import torch
 
     try:
@@ -96,9 +96,8 @@ def look_features() -> Embedding:
         raise ShapeBMError("the look distance needs `pip install transformers`") from error
     except OSError as error:
         raise ShapeBMError(f"cannot load {LOOK_MODEL}: {first_line(error)}") from error
-    mean, deviation = (
-        torch.tensor(x)[:, None, None] for x in (_IMAGENET_MEAN, _IMAGENET_DEVIATION)
-    )
+    mean = torch.tensor(_IMAGENET_MEAN)[:, None, None]
+    deviation = torch.tensor(_IMAGENET_DEVIATION)[:, None, None]
 
     def features(masks: Sequence[Labels]) -> NDArray[np.float64]:
         shapes = [np.pad(_stretched(mask), _LOOK_PADDING) for mask in masks]
@@ -113,15 +112,17 @@ def look_features() -> Embedding:
 
 
 def _stretched(mask: Labels) -> NDArray[np.float32]:
+    """The mask's bounding box, resized to a square."""
     return resize_by_area(crop_to_shape(mask) != 0, (_LOOK_SIDE, _LOOK_SIDE))
 
 
-def _boxed(masks: Sequence[Labels]) -> Flags:
+def _pixel_rows(masks: Sequence[Labels]) -> Flags:
+    """Each mask, stretched to a square and flattened: [n, pixels]."""
     return np.array([_stretched(mask).ravel() > 0.5 for mask in masks])
 
 
 def _nearest_distances(shapes: Flags, others: Flags) -> NDArray[np.float32]:
-    """For each shape, the least share of its box in which it differs from one of `others`."""
+    """For each shape, the fraction of its pixels that differ from the nearest of `others`."""
     a, b = shapes.astype(np.float32), others.astype(np.float32)
     differing = a.sum(axis=1)[:, None] + b.sum(axis=1) - 2 * a @ b.T
     return np.asarray(differing.min(axis=1) / shapes.shape[1])

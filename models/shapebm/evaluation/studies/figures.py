@@ -14,9 +14,9 @@ from shapebm.parts import palette_of
 
 _COLUMNS = 12
 _TILE_SIDE, _GAP = 96, 8
-_PAPER, _FREED = bytes([255] * 3), bytes.fromhex("5aa7f5")
-_SHRINKING_HOLES = (0.75, 0.5, 0.25)  # of the width
-_HOLE_SIDES = (0.3, 0.6)
+_BACKGROUND_COLOUR, _HOLE_COLOUR = bytes.fromhex("ffffff"), bytes.fromhex("5aa7f5")
+_SHRINKING_HOLES = (0.75, 0.5, 0.25)  # fractions of the width
+_HOLE_SIDES = (0.3, 0.6)  # the range of a random hole's sides, as fractions of the shape's
 
 
 def nearest_rows(shapes: Labels, among: Labels) -> np.ndarray:
@@ -34,7 +34,7 @@ def shapes_picture(model: Model, shapes: Labels) -> Image.Image:
 def samples_picture(
     model: Model, training: Labels, count: int, rng: np.random.Generator, device: str
 ) -> Image.Image:
-    """Rows of samples, each over its nearest training shape and their difference."""
+    """Rows of samples, each above its nearest training shape and their difference."""
     samples = sample(model, count, seed=rng, device=device)
     nearest = training[nearest_rows(samples, training)]
     names = {NEITHER: "white", BOTH: "black"} | DIFFERENCE_COLOURS
@@ -52,7 +52,7 @@ def completions_picture(
 ) -> Image.Image:
     """A sheet with, on each row, a shape, its hole in blue, and completions.
 
-    The first shape has a hole that shrinks, and each of the others a random rectangle.
+    The first shape appears with several ever smaller holes, and each other with a random one.
     """
     cases = [(shapes[0], _hole(model.size, (0, 0), (1, share))) for share in _SHRINKING_HOLES]
     for shape in shapes[1:]:
@@ -67,18 +67,23 @@ def completions_picture(
 
 
 def _hole(size: tuple[int, int], corner: Sequence[float], sides: Sequence[float]) -> Flags:
-    """A freed rectangle, whose corner and sides are shares of the height and the width."""
+    """A rectangular mask. `corner` and `sides` are fractions of the height and the width."""
     free = np.zeros(size, bool)
-    spans = zip(size, corner, sides, strict=True)
-    free[*(slice(round(n * start), round(n * (start + side))) for n, start, side in spans)] = True
+    rows, columns = (
+        slice(round(length * start), round(length * (start + side)))
+        for length, start, side in zip(size, corner, sides, strict=True)
+    )
+    free[rows, columns] = True
     return free
 
 
 def _tile(model: Model, labels: Labels, palette: bytes | None = None) -> Image.Image:
     """One shape's picture, unsmoothed and at the class's own aspect ratio."""
     image, aspect = Image.fromarray(labels), model.card.aspect_ratio
-    image.putpalette(palette or palette_of(model.parts, _PAPER) + _FREED)
-    width, height = (max(round(_TILE_SIDE * s), 1) for s in (min(aspect, 2), min(2 / aspect, 1)))
+    image.putpalette(palette or palette_of(model.parts, _BACKGROUND_COLOUR) + _HOLE_COLOUR)
+    # The tile is `_TILE_SIDE` high, unless it would then be more than twice as wide.
+    width = max(round(_TILE_SIDE * min(aspect, 2)), 1)
+    height = max(round(_TILE_SIDE * min(2 / aspect, 1)), 1)
     return image.resize((width, height), Image.Resampling.NEAREST).convert("RGB")
 
 

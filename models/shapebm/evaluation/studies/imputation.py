@@ -63,10 +63,11 @@ def compare_imputation(
     device: str,
     report: Callable[[str], object],
 ) -> Iterator[tuple[str, ImputationRow]]:
-    """Train each method, choose its damping on a validation cut, and score it (Table 2).
+    """Train each method, choose its damping on held-out shapes, and score it (Table 2).
 
-    `preset` and `changes` are our recipe's; the paper's takes only their architecture.
-    schedule: chains, sweeps of burn-in, and sweeps.
+    `preset` and `changes` configure the method "shapebm". The method "paper" takes only the
+    changes to the architecture.
+    schedule: the number of chains, of burn-in sweeps, and of measured sweeps.
     """
 
     def score(method: str, model: Model, masks: Labels, *dampings: float) -> list[Evaluation]:
@@ -75,7 +76,7 @@ def compare_imputation(
         return impute_cells(backend, model.mean_shape, masks, *steps, rng, dampings=dampings)
 
     plans = {method: _plan(method, shapes.size, preset, changes) for method in methods}
-    # Taken evenly, as a test split is: near-duplicates stay on both sides.
+    # Held out at even steps, like a test split, so near-duplicates fall on both sides here too.
     step = max(len(shapes) // _VALIDATION_SHAPES, _MIN_STEP)
     is_held_out = np.arange(len(shapes)) % step == step - 1
     if not is_held_out.any():
@@ -91,12 +92,17 @@ def compare_imputation(
         trials = score(method, model, validation.shapes, *_DAMPINGS)
         damping = _DAMPINGS[int(np.argmax([each.imputation_score for each in trials]))]
         plain, damped = score(method, model, test.shapes, 0, damping)
-        scores = plain.imputation_score, damped.imputation_score
-        yield method, ImputationRow(*scores, damping, plain.completion_error)
+        row = ImputationRow(
+            score=plain.imputation_score,
+            damped_score=damped.imputation_score,
+            damping=damping,
+            completion_error=plain.completion_error,
+        )
+        yield method, row
 
 
 class Ablation(NamedTuple):
-    """One variant of the ShapeBM, with its samples and its figures by name."""
+    """One variant of the ShapeBM, with its samples and its measures by name."""
 
     name: str
     model: Model
@@ -113,7 +119,7 @@ def run_ablations(
     device: str,
     report: Callable[[str], object],
 ) -> Iterator[Ablation]:
-    """Train and measure each variant in turn (Figs. 13 to 15). `report` is told each step."""
+    """Train and measure each variant in turn (Figs. 13 to 15). `report` receives status texts."""
     common = {"height": training.size[0], "width": training.size[1], "sticks": False, **changes}
     plans = {name: Plan.of(preset, common | own) for name, own in _VARIANTS.items()}
     for name, plan in plans.items():
@@ -132,7 +138,7 @@ def run_ablations(
 
 
 def seam_ratio(shapes: Labels) -> float:
-    """Unlike pairs across the two middle lines, over those across the lines beside them.
+    """The number of label changes across the two middle lines, relative to the lines beside them.
 
     It is near 1 for real shapes, and higher if the quarters of a shape do not meet.
     """
@@ -140,7 +146,8 @@ def seam_ratio(shapes: Labels) -> float:
     for axis in 1, 2:
         pairs = np.moveaxis(np.diff(shapes, axis=axis) != 0, axis, 0).sum(axis=(1, 2))
         line = len(pairs) // 2
-        middle, beside = middle + pairs[line], beside + (pairs[line - 1] + pairs[line + 1]) / 2
+        middle += pairs[line]
+        beside += (pairs[line - 1] + pairs[line + 1]) / 2
     return float(middle / max(beside, 1))
 
 
@@ -149,7 +156,8 @@ def _plan(method: str, size: tuple[int, int], preset: str, changes: Mapping[str,
     if method in baselines.BASELINE_SETTINGS:
         return Plan.of("quick", common | baselines.BASELINE_SETTINGS[method], method)
     if method == _PAPER:
-        return Plan.of(_PAPER, common | {k: v for k, v in changes.items() if k in _ARCHITECTURE})
+        architecture = {name: value for name, value in changes.items() if name in _ARCHITECTURE}
+        return Plan.of(_PAPER, common | architecture)
     if method in (_MEAN, _OURS):
         return Plan.of(preset, {**common, **changes})
     raise ShapeBMError(f"the method must be one of {', '.join(IMPUTATION_METHODS)}, not {method!r}")
@@ -158,7 +166,10 @@ def _plan(method: str, size: tuple[int, int], preset: str, changes: Mapping[str,
 def _frozen_top(
     model: Model, training: ShapeSet, rng: np.random.Generator, device: str
 ) -> Ablation:
-    """Sample with h2 held at what a few training shapes give it; variety is that within each."""
+    """Sample with h2 clamped to its values for a few training shapes.
+
+    The variety is measured among the samples that share one h2.
+    """
     poses = training.subsample(_FROZEN_POSES).shapes
     tops = (features(model, poses, layer=2, device=device) > 0.5).astype(np.uint8)
     evidence = Evidence(top=LayerEvidence.clamp(tops.repeat(_FOR_EACH_POSE, axis=0)))

@@ -37,7 +37,7 @@ PHOTO_METHODS: dict[str, dict[str, object]] = {
 _BASES = {"Histograms": (1.0, 1.0), "Their roots": (0.5, 1.0), "Roots, less colour": (0.5, 0.4)}
 """Base features: the power of each unrounded count, and the weight of the colour words."""
 
-_SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6)
+_SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6)  # of a new class's photos, to train on
 
 _TOPICS, _LDA_PASSES = 50, 3
 
@@ -53,7 +53,7 @@ class RecognitionScore(NamedTuple):
 
 
 class AttributeScore(NamedTuple):
-    """An attribute's best feature, beside the ROC area of an SVM that saw its labels."""
+    """An attribute's best feature, and the ROC area of an SVM that was trained on the attribute."""
 
     match: AttributeMatch
     feature_name: str
@@ -61,7 +61,7 @@ class AttributeScore(NamedTuple):
 
 
 class TransferScore(NamedTuple):
-    """The accuracies on new classes, from a share of their photos."""
+    """The accuracies on new classes, after training on a fraction of their photos."""
 
     share: float
     base: Accuracy  # each is the mean of the trials
@@ -69,7 +69,7 @@ class TransferScore(NamedTuple):
 
 
 class PhotoStudy:
-    """The three experiments. The later two use the features that `recognition` leaves."""
+    """The three experiments. Run `recognition` first: the other two use its multi-task network."""
 
     def __init__(self, photos: PhotoSet, seed: int, device: str, report: Callable[[str], object]):
         self._photos, self._seed, self._device, self._report = photos, seed, device, report
@@ -86,18 +86,20 @@ class PhotoStudy:
             name: Plan.of(preset, {**changes, **own}, PHOTO_NETWORK)
             for name, own in PHOTO_METHODS.items()
         }
-        merits = {}
+        validation_scores = {}
         for name in _BASES:
-            yield (score := self._score(name, None, _base_features(self._photos.histograms, name)))
-            merits[name] = score.validation or 0
-        self.best_base = max(merits, key=merits.__getitem__)
+            score = self._score(name, None, _base_features(self._photos.histograms, name))
+            yield score
+            validation_scores[name] = score.validation or 0
+        self.best_base = max(validation_scores, key=lambda name: validation_scores[name])
         yield self._score("LDA", 1, self._topics())
         for name, plan in plans.items():
             network = self._train(name, plan)
             features = photo_features(network, self._photos.histograms, self._device)
             for layers in range(1, len(network.layer_sizes) + 1):
                 yield self._score(name, layers, features[:, : network.columns(layers).stop])
-            self._network = network if name == _MULTI_TASK else self._network
+            if name == _MULTI_TASK:
+                self._network = network
 
     def attributes(self, attributes: AttributeTable) -> list[AttributeScore]:
         """Match features, and train SVMs on the base features, outside the test split (Fig. 3)."""
@@ -129,22 +131,25 @@ class PhotoStudy:
         ]
 
     def transfer(self, others: PhotoSet, trials: int) -> Iterator[TransferScore]:
-        """Learn new classes from shares of their photos, with the same draws for both kinds."""
+        """Learn new classes from fractions of their photos, on base and on network features.
+
+        Both kinds of feature get the same random draws.
+        """
         assert self._network
-        kinds = [
-            _in_own_span(_base_features(others.histograms, self.best_base)),
-            _in_own_span(expit(feature_logits(self._network, others.histograms, self._device))),
-        ]
+        base = _project_onto_span(_base_features(others.histograms, self.best_base))
+        learned = _project_onto_span(
+            expit(feature_logits(self._network, others.histograms, self._device))
+        )
         classes = np.unique(others.classes, return_inverse=True)[1]
         rng = np.random.default_rng(self._seed)
         for share in _SHARES:
             self._report(f"New classes, from {share:.0%}")
-            draws = [_share_of_each(classes, share, rng) for _ in range(trials)]
-            means = (
-                np.mean([_transfer_trial(each, classes, rows) for rows in draws], 0)
-                for each in kinds
+            draws = [_sample_each_class(classes, share, rng) for _ in range(trials)]
+            yield TransferScore(
+                share,
+                base=_mean_transfer_accuracy(base, classes, draws),
+                network=_mean_transfer_accuracy(learned, classes, draws),
             )
-            yield TransferScore(share, *(Accuracy(*mean.tolist()) for mean in means))
 
     def _score(self, method: str, layers: int | None, features: Floats) -> RecognitionScore:
         self._report(f"{method}: the SVM")
@@ -161,7 +166,10 @@ class PhotoStudy:
         return trainer.result()
 
     def _topics(self) -> Floats:
-        """The roots of each histogram's topic proportions, from the machines' own counts."""
+        """The square roots of each histogram's LDA topic proportions: [photos, features].
+
+        LDA gets the same word counts as the RBMs.
+        """
         from sklearn.decomposition import LatentDirichletAllocation
 
         def proportions(histograms: NDArray[np.float16]) -> Floats:
@@ -180,9 +188,11 @@ class PhotoStudy:
 
         order = np.random.default_rng(self._seed).permutation(len(self._training))
         self._report("LDA")
-        every = [one for kind in self._photos.histograms.values() for one in kind.swapaxes(0, 1)]
+        by_region = []
+        for histograms in self._photos.histograms.values():
+            by_region += list(histograms.swapaxes(0, 1))
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            return np.asarray(np.sqrt(np.hstack(list(pool.map(proportions, every)))))
+            return np.asarray(np.sqrt(np.hstack(list(pool.map(proportions, by_region)))))
 
 
 def _base_features(histograms: Histograms, name: str) -> Floats:
@@ -195,22 +205,34 @@ def _base_features(histograms: Histograms, name: str) -> Floats:
     return np.concatenate(columns, axis=1)
 
 
-def _in_own_span(features: Floats) -> Floats:
-    """Rotate rows into no more dimensions than rows, which leaves a linear SVM the same, sooner."""
+def _project_onto_span(features: Floats) -> Floats:
+    """Rotate the features into at most as many dimensions as there are rows.
+
+    A linear SVM then gives the same answers, and is fitted faster.
+    """
     rotated: torch.Tensor = torch.linalg.qr(torch.from_numpy(features).T, mode="r").R
     return rotated.T.contiguous().numpy()
 
 
-def _share_of_each(
+def _sample_each_class(
     classes: NDArray[np.intp], share: float, rng: np.random.Generator
 ) -> NDArray[np.intp]:
     members = shuffled_by_class(classes, rng)
     return np.concatenate([rows[: max(round(share * len(rows)), 1)] for rows in members])
 
 
+def _mean_transfer_accuracy(
+    features: Floats, classes: NDArray[np.intp], draws: list[NDArray[np.intp]]
+) -> Accuracy:
+    accuracies = [_transfer_trial(features, classes, rows) for rows in draws]
+    overall, per_class = np.mean(accuracies, axis=0).tolist()
+    return Accuracy(overall, per_class)
+
+
 def _transfer_trial(
     features: Floats, classes: NDArray[np.intp], rows: NDArray[np.intp]
 ) -> Accuracy:
+    """Fit an SVM to the given `rows`, and test it on all the others."""
     tuned = fit_classes(features[rows], classes[rows], last_fifth_of_each_class(classes[rows]))
     rest = np.setdiff1d(np.arange(len(classes)), rows)
     if not len(rest):

@@ -6,21 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapebm.evaluation.studies.rbms import SVM_COSTS, ShapeSplits
+from shapebm.evaluation.studies.rbms import ShapeSplits, tune_svm
 from shapebm.inspection.features import features
 from shapebm.machines.kinds import BBP_RBM, RBM, SPARSE_RBM
 from shapebm.model import Card
-from shapebm.recognition.svm import fit_each_cost, shuffled_by_class
+from shapebm.recognition.svm import shuffled_by_class
 from shapebm.training.plan import Plan
 from shapebm.training.shape_model import MachineTrainer
 
 
 class Condition(NamedTuple):
-    """What the machines are given."""
+    """The size of the machines, and the data that they learn from."""
 
     units: int
-    labels: int | None = None  # for each class; None for all
-    has_unlabelled: bool = True  # whether the machine also learns from the other shapes
+    labels: int | None = None  # labelled shapes in each class; None for all
+    has_unlabelled: bool = True  # whether the machine also learns from the unlabelled shapes
 
 
 CONDITIONS = {
@@ -31,7 +31,7 @@ CONDITIONS = {
 }
 COMPARED = RBM, SPARSE_RBM, BBP_RBM
 
-# Settings are drawn evenly in the logarithm, between these ends.
+# Settings are drawn log-uniformly from these ranges.
 _SHARED_RANGES = {
     "learning_rate": (1e-3, 1e-2),
     "weight_decay": (3e-4, 1e-2),
@@ -47,7 +47,7 @@ _FIXED = {
     "updates": 1000,
     "sweeps": 1,
     "restart_share": 0.1,
-    # These serve samples and readable filters, and the paper has none of them.
+    # These improve samples and make filters readable. The paper uses none of them.
     "part_radius": 0,
     "annealed_chains": 0,
     "weight_smoothing": 0,
@@ -92,6 +92,8 @@ class Comparison:
     report: Callable[[str], object]
 
     def tuned(self, kind: str, condition: Condition) -> TunedResult:
+        """Choose the best of the random settings on a spare seed, and test them on `seeds`."""
+
         def validation_accuracy(trial: int) -> float:
             self.report(f"{kind}, trial {trial + 1} of {self.trials}")
             return self.accuracies(kind, condition, draw_settings(kind, trial), self.seeds.stop)[0]
@@ -108,7 +110,7 @@ class Comparison:
     def accuracies(
         self, kind: str, condition: Condition, settings: Mapping[str, float], seed: int
     ) -> tuple[float, float]:
-        """On the validation and the test split, of the SVM whose cost is best on the first."""
+        """Train a machine, and return the validation and test accuracies of an SVM on its units."""
         shapes = self.splits.training
         names = np.array(shapes.class_of_each())
         is_labelled = np.zeros(len(shapes), bool)
@@ -116,27 +118,29 @@ class Comparison:
             is_labelled[rows[: condition.labels]] = True
         # The unlabelled shapes share one class, so that no machine sees the labels held back.
         given = shapes.with_classes(np.where(is_labelled, names, "unlabelled").tolist())
-        given = given if condition.has_unlabelled else given.select(is_labelled)
+        if not condition.has_unlabelled:
+            given = given.select(is_labelled)
         grid = {"height": shapes.size[0], "width": shapes.size[1], "filters": condition.units}
         plan = Plan.of("quick", {**_FIXED, **settings, **grid, **self.changes}, kind)
         model = MachineTrainer(given, plan, Card("study", seed=seed), self.device).train()
 
-        classes, numbers = np.unique(names[is_labelled], return_inverse=True)
-        inputs = features(model, shapes.shapes[is_labelled], device=self.device)
-        held_out = [
-            (features(model, each.shapes, device=self.device), np.array(each.class_of_each()))
-            for each in (self.splits.validation, self.splits.test)
+        inputs = [
+            shapes.shapes[is_labelled],
+            self.splits.validation.shapes,
+            self.splits.test.shapes,
         ]
-        scores = [
-            [float(np.mean(classes[svm.predict(values)] == truth)) for values, truth in held_out]
-            for svm in fit_each_cost(inputs, numbers, SVM_COSTS)
+        classes = [
+            names[is_labelled],
+            np.array(self.splits.validation.class_of_each()),
+            np.array(self.splits.test.class_of_each()),
         ]
-        validation, test = max(scores, key=lambda pair: pair[0])
-        return validation, test
+        values = [features(model, each, device=self.device) for each in inputs]
+        validation, test = tune_svm(values, classes)
+        return validation.overall, test.overall
 
 
 def draw_settings(kind: str, trial: int) -> dict[str, float]:
-    """The settings of one trial. Those that the kinds share are the same for all of them."""
+    """The random settings of one trial. Shared settings get the same values for every kind."""
     rng = np.random.default_rng(trial)
     settings = {"first_hidden_bias": round(rng.uniform(*_BIAS_RANGE), 1)}
     for name, ends in (_SHARED_RANGES | _OWN_RANGES[kind]).items():

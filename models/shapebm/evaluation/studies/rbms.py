@@ -1,6 +1,6 @@
 """The studies of RBMs on shapes: recognition from their features, and completion by class."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ from shapebm.training.shape_model import MachineTrainer
 
 _FEW_LABELS = (1, 5, 20)
 _DECAY_FACTORS = (1 / 3, 1, 3)
-"""Each method tries the preset's weight decay times these, on the first seed."""
+"""Each method tries the preset's weight decay times each of these, on the first seed."""
 
 _METHODS: dict[str, tuple[str, dict[str, bool]]] = {
     "RBM": (RBM, {}),
@@ -31,7 +31,7 @@ _METHODS: dict[str, tuple[str, dict[str, bool]]] = {
     "Single-task BBP-RBM": (BBP_RBM, {"multi_task": False}),
     "Multi-task BBP-RBM": (BBP_RBM, {"multi_task": True}),
 }
-SVM_COSTS = (0.02, 0.1, 0.5)
+_SVM_COSTS = (0.02, 0.1, 0.5)
 _CHAINS, _SWEEPS = 4, 50
 
 
@@ -43,7 +43,7 @@ class ShapeSplits(NamedTuple):
 
 @dataclass(frozen=True)
 class FeatureRow:
-    """One method's test accuracies. Each list has one for each seed."""
+    """One method's test accuracies. Each list has an entry for each seed."""
 
     method: str
     weight_decay: float | None
@@ -52,11 +52,27 @@ class FeatureRow:
 
 
 class _Trial(NamedTuple):
-    """The SVM that does best on the validation split, on some features of the three splits."""
+    """The features of the three splits, and the accuracies of the best SVM on them."""
 
     features: list[Floats]
     validation: float
     test: Accuracy
+
+
+def tune_svm(
+    values: Sequence[Floats], classes: Sequence[NDArray[np.str_]]
+) -> tuple[Accuracy, Accuracy]:
+    """Choose an SVM's cost on the validation split; return its validation and test accuracies.
+
+    values, classes: the features and the class names of the training, validation and test splits.
+    """
+    names, numbers = np.unique(classes[0], return_inverse=True)
+    results = []
+    for svm in fit_each_cost(values[0], numbers, _SVM_COSTS):
+        validation = Accuracy.of(names[svm.predict(values[1])], classes[1])
+        test = Accuracy.of(names[svm.predict(values[2])], classes[2])
+        results.append((validation, test))
+    return max(results, key=lambda result: result[0].overall)
 
 
 class FeatureStudy:
@@ -67,18 +83,18 @@ class FeatureStudy:
     ) -> None:
         self._splits, self._seeds, self._device, self._report = splits, seeds, device, report
         self._classes = [np.array(shapes.class_of_each()) for shapes in splits]
-        # Every method gets the same few labels.
-        self._few = {
-            (count, seed): np.sort(np.concatenate([rows[:count] for rows in shuffled]))
-            for seed in seeds
-            for shuffled in [shuffled_by_class(self._classes[0], np.random.default_rng(seed))]
-            for count in _FEW_LABELS
-        }
+        # The labelled rows, by labels a class and by seed. Every method gets the same ones.
+        self._labelled_rows: dict[tuple[int, int], NDArray[np.intp]] = {}
+        for seed in seeds:
+            shuffled = shuffled_by_class(self._classes[0], np.random.default_rng(seed))
+            for count in _FEW_LABELS:
+                chosen = np.concatenate([rows[:count] for rows in shuffled])
+                self._labelled_rows[count, seed] = np.sort(chosen)
 
     def rows(self, preset: str, changes: Mapping[str, object]) -> Iterator[FeatureRow]:
         """Score the pixels, and then train and score each method."""
         size = dict(zip(("height", "width"), self._splits.training.size, strict=True))
-        # A BBP-RBM's own preset serves readable filters, and would confound the comparison.
+        # A BBP-RBM's own preset aims at readable filters, and would confound the comparison.
         shared = asdict(Plan.of(preset, {}, RBM).recipe)
         plans = {
             name: Plan.of(preset, {**shared, **changes, **size, **own}, kind)
@@ -89,11 +105,13 @@ class FeatureStudy:
             yield self._trained_row(name, plan)
 
     def given_row(self, name: str, model: Model | None) -> FeatureRow:
-        """Score a trained model, or for None the pixels. Seeds only choose the few labels."""
+        """Score a trained model, or the pixels if it is None. Seeds only choose the few labels."""
         self._report(name)
         values = self._features(model)
         few = {
-            count: [self._trial(values, self._few[count, seed]).test for seed in self._seeds]
+            count: [
+                self._trial(values, self._labelled_rows[count, seed]).test for seed in self._seeds
+            ]
             for count in _FEW_LABELS
         }
         return FeatureRow(name, None, [self._trial(values).test], few)
@@ -106,8 +124,8 @@ class FeatureStudy:
             trial = first if seed == self._seeds[0] else self._trial(self._learn(plan, seed))
             row.all_labels.append(trial.test)
             for count in _FEW_LABELS:
-                rows, values = self._few[count, seed], trial.features
-                if plan.settings().get("multi_task"):  # or it would know the labels held back
+                rows, values = self._labelled_rows[count, seed], trial.features
+                if plan.settings().get("multi_task"):  # retrain without the labels held back
                     values = self._learn(plan, seed, labelled=rows)
                 row.few_labels[count].append(self._trial(values, rows).test)
         return row
@@ -139,20 +157,16 @@ class FeatureStudy:
         return [features(model, each.shapes, device=self._device) for each in self._splits]
 
     def _trial(self, values: list[Floats], rows: NDArray[np.intp] | slice = slice(None)) -> _Trial:
-        """Fit SVMs to those `rows` of the training split."""
-        names, numbers = np.unique(self._classes[0][rows], return_inverse=True)
-        trials = []
-        for svm in fit_each_cost(values[0][rows], numbers, SVM_COSTS):
-            validation, test = (
-                Accuracy.of(names[svm.predict(values[n])], self._classes[n]) for n in (1, 2)
-            )
-            trials.append(_Trial(values, validation.overall, test))
-        return max(trials, key=lambda trial: trial.validation)
+        """Tune and test an SVM that is fitted to the given `rows` of the training split."""
+        validation, test = tune_svm(
+            [values[0][rows], *values[1:]], [self._classes[0][rows], *self._classes[1:]]
+        )
+        return _Trial(values, validation.overall, test)
 
 
 @dataclass(frozen=True)
 class ClassErrors:
-    """The shares of freed pixels that the mean completion gets wrong."""
+    """The fractions of hidden pixels that the mean completion gets wrong."""
 
     shapes: int
     true_class: float
@@ -170,7 +184,7 @@ def class_errors(
     """Complete half of each shape under its own class, under none, and under a random wrong one.
 
     Shapes lose their top, bottom, left or right half in turn. Every hole starts at the mean of all
-    classes, so that only pi differ.
+    classes, so that the three conditions differ only in pi.
     """
     if not (model.priors and model.classes):
         raise ShapeBMError(f"the model {model.card.name} has no classes; a multi-task BBP-RBM has")
@@ -182,12 +196,13 @@ def class_errors(
     true = np.array([model.priors.row(name) for name in shapes.class_of_each()])
     wrong = (true + rng.integers(1, len(names), len(true))) % len(names)
     free = _halves(shapes.shapes)
-    fields = [class_fields(model, names[rows].tolist()) for rows in (true, wrong)]
+    true_field = class_fields(model, names[true].tolist())
+    wrong_field = class_fields(model, names[wrong].tolist())
 
     backend, mistakes = default_backend(model, device), np.zeros(3)
     for batch in backend.batches(len(shapes), _CHAINS):
         truth = shapes.shapes[batch]
-        for place, field in enumerate([fields[0], None, fields[1]]):
+        for place, field in enumerate([true_field, None, wrong_field]):
             own = None if field is None else field[batch]
             sampler = burn_in_on_holes(
                 backend, model.mean_shape, truth, free[batch], _CHAINS, rng, hidden_field=own
@@ -199,6 +214,7 @@ def class_errors(
 
 
 def _halves(shapes: Labels) -> Flags:
+    """A hole for each shape: the top, bottom, left and right half in turn."""
     rows, columns = np.indices(shapes.shape[1:])
     top, left = 2 * rows < shapes.shape[1], 2 * columns < shapes.shape[2]
     return np.stack([top, ~top, left, ~left]).take(np.arange(len(shapes)) % 4, axis=0)

@@ -1,4 +1,4 @@
-"""Repair at full size beside simpler fills, and whether the audit finds damaged animals."""
+"""Full-size repair compared with simpler fills, and how well the audit finds damaged animals."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -19,17 +19,18 @@ from shapebm.repair.inpaint import Inpainter
 from shapebm.repair.placement import Placer
 from shapebm.resampling import bounding_box, crop_to_shape, fit_to_size
 
-_OVERREACH = 0.15  # of the box, so that a hole does not give its outer sides away
+_OVERREACH = 0.15  # holes extend beyond the box by this fraction, so they do not reveal its sides
 _LONGEST_INPAINTED = 128  # pixels across the box; the solver's time grows steeply with the hole
 
-_HEAD, _LEGS = 0.2, 1 / 3  # of the box's width, and of its height
-_HIGH_HEAD = 0.62  # of the height: how far down a raised head is erased, sparing the forelegs
+_HEAD = 0.2  # the fraction of the box's width that counts as the head
+_LEGS = 1 / 3  # the fraction of the box's height that counts as the legs
+_HIGH_HEAD = 0.62  # a raised head is erased down to this fraction, which spares the forelegs
 
 
 class RepairTrial(NamedTuple):
     """A whole shape, the hole to cut in it, and the ninth of its box that is scored."""
 
-    shape: Labels  # whole, and with room around it
+    shape: Labels  # undamaged, with a margin
     free: Flags
     ninth: Box
 
@@ -37,7 +38,9 @@ class RepairTrial(NamedTuple):
 def repair_trials(masks: Sequence[Labels]) -> Iterator[RepairTrial]:
     """Cut out each ninth of each mask's box in turn. Every other mask is mirrored."""
     for number, mask in enumerate(masks):
-        cropped = np.sign(mask[bounding_box(mask)])[:, :: -1 if number % 2 else 1]
+        cropped = np.sign(mask[bounding_box(mask)])
+        if number % 2:
+            cropped = cropped[:, ::-1]
         margins = [round(_OVERREACH * side) for side in cropped.shape]
         shape = np.pad(cropped, [(margin, margin) for margin in margins])
         for cell in imputation_cells(*cropped.shape):
@@ -58,7 +61,7 @@ def repair_errors(
     rng: np.random.Generator,
     progress: Progress = no_progress,
 ) -> dict[str, float]:
-    """For each method, the mean share of a ninth that is wrong; and the pixels changed outside."""
+    """Each method's mean error in a hidden ninth, and how many pixels ShapeBM changed outside."""
     methods: dict[str, Callable[[Labels, Flags], Flags]] = {
         "shapebm": lambda known, free: inpainter.inpaint(known, free, rng).shape != 0,
         "one_sample": lambda known, free: (
@@ -76,7 +79,8 @@ def repair_errors(
         for name, fill in methods.items():
             wrong = fill(shape * ~free, free) != shape
             errors[name].append(float(wrong[ninth].mean()))
-            changed += int(wrong[~free].sum()) * (name == "shapebm")
+            if name == "shapebm":
+                changed += int(wrong[~free].sum())
         progress(done, 9 * len(masks))
     means = {name: float(np.mean(each)) for name, each in errors.items()}
     return means | {"changed_outside": changed}
@@ -85,32 +89,38 @@ def repair_errors(
 def audit_separation(
     auditor: Auditor, masks: Sequence[Labels], progress: Progress = no_progress
 ) -> dict[str, float]:
-    """ROC areas with every other mask damaged: for all damage, and for each kind alone.
+    """Damage every other mask, and return the audit's ROC areas: overall, for heads and for legs.
 
-    A calibrated `auditor` also gives the shares that it marks, of all the sound masks and of the
-    damaged ones.
+    For a calibrated `auditor`, the result also has the fractions of the sound masks and of the
+    damaged masks that it marks as suspect.
     """
     from sklearn.metrics import roc_auc_score
 
     if len(masks) < 4:
         raise ShapeBMError("this needs at least four masks")
-    scores, kinds = [], np.arange(len(masks)) % 4  # 1 loses its head, and 3 a leg
+    scores = np.empty(len(masks))
     for number, mask in enumerate(masks):
-        scores.append(
-            auditor.find_anomaly(_damage(mask, number // 2) if number % 2 else mask).score
-        )
+        shown = _damage(mask, number // 2) if number % 2 else mask
+        scores[number] = auditor.find_anomaly(shown).score
         progress(number + 1, len(masks))
-    among = {"roc_area": kinds >= 0, "roc_area_head": kinds != 3, "roc_area_leg": kinds != 1}
-    marks = np.array(scores) >= SUSPECT
-    spared = [auditor.find_anomaly(mask).score >= SUSPECT for mask in masks[1::2]]
-    shares = {"sound_marked": np.mean([*marks[::2], *spared]), "damaged_marked": marks[1::2].mean()}
-    return {name: float(share) for name, share in shares.items() if auditor.calibration} | {
-        name: float(roc_auc_score(kinds[rows] % 2, np.array(scores)[rows]))
-        for name, rows in among.items()
-    }
+    numbers = np.arange(len(masks))
+    lost_head, lost_leg = numbers % 4 == 1, numbers % 4 == 3
+    is_damaged = lost_head | lost_leg
+
+    measures = {}
+    if auditor.calibration:
+        is_marked = scores >= SUSPECT
+        originals_marked = [auditor.find_anomaly(mask).score >= SUSPECT for mask in masks[1::2]]
+        measures["sound_marked"] = float(np.mean([*is_marked[~is_damaged], *originals_marked]))
+        measures["damaged_marked"] = float(is_marked[is_damaged].mean())
+    measures["roc_area"] = float(roc_auc_score(is_damaged, scores))
+    for name, rows in ("roc_area_head", ~lost_leg), ("roc_area_leg", ~lost_head):
+        measures[name] = float(roc_auc_score(is_damaged[rows], scores[rows]))
+    return measures
 
 
 def _nearest_known(known: Labels, free: Flags) -> Flags:
+    """Fill each free pixel from the nearest known pixel."""
     nearest = scipy.ndimage.distance_transform_edt(
         free, return_distances=False, return_indices=True
     )
@@ -118,6 +128,7 @@ def _nearest_known(known: Labels, free: Flags) -> Flags:
 
 
 def biharmonic_fill(known: Labels, free: Flags) -> Flags:
+    """Fill the free pixels by scikit-image's inpainting, at a lower resolution if need be."""
     from skimage.restoration import inpaint_biharmonic
 
     step = max(max(known.shape) // _LONGEST_INPAINTED, 1)
@@ -129,7 +140,7 @@ def biharmonic_fill(known: Labels, free: Flags) -> Flags:
 
 
 class _NearestMask:
-    """Fills from the nearest training mask, with the model's own framing and joined outlines."""
+    """Fills from the nearest training mask, placed and joined to the outline as a repair is."""
 
     def __init__(self, inpainter: Inpainter, training: Sequence[Labels]) -> None:
         model = inpainter.model

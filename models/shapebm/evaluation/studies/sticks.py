@@ -21,45 +21,47 @@ from shapebm.sketching.lines import evenly_divided, figure_of_lines
 
 _SIDE, _SKELETON_SIDE, _MARGIN = 256, 64, 16
 _RING_MARGIN = 48
-_WOBBLE, _RING_RADII = 0.02, (0.2, 0.36)  # in lengths of the trunk
+_WOBBLE, _RING_RADII = 0.02, (0.2, 0.36)  # as fractions of the trunk's length
 _PEN_RADII = np.arange(1, 40)
 
 
 class StickCases(NamedTuple):
-    """Shapes and their figures, [n, height, width] each. Every other one is mirrored."""
+    """Shapes and their stick figures, [n, height, width] each. Every other pair is mirrored."""
 
     shapes: Flags
     sticks: Flags
 
 
 def stick_cases(masks: Iterable[DatasetMask], joints: JointTable | None) -> StickCases:
-    """The figure of a mask is its rig if it has joints, and otherwise its coarse skeleton."""
+    """Pair each mask with sticks: its rig's bones if its joints are known, or else its skeleton."""
     size, pairs = (_SIDE, _SIDE), []
     for number, mask in enumerate(masks):
-        labels: Labels = np.pad(np.sign(mask.labels), ((0, 1), (0, 0)))  # so it is always cropped
+        labels = _with_blank_row(mask.labels)
         coarse = fit_to_size(labels, (_SKELETON_SIDE, _SKELETON_SIDE), pad=True) != 0
         segments = links_between(skeleton_of(coarse)) * (_SIDE / _SKELETON_SIDE)
         if joints:
             bones = _SIDE * joints.framed(mask.name, labels, size, True)[np.array(joints.rig.bones)]
-            segments = segments if np.isnan(bones).any() else bones
+            if not np.isnan(bones).any():
+                segments = bones
         pair = np.array([fit_to_size(labels, size, pad=True) != 0, rasterise(segments, size)])
         pair = np.pad(pair, ((0, 0), (_MARGIN, _MARGIN), (_MARGIN, _MARGIN)))
         pairs.append(pair[..., ::-1] if number % 2 else pair)
-    return StickCases(*np.swapaxes(pairs, 0, 1))
+    shapes, sticks = np.swapaxes(pairs, 0, 1)
+    return StickCases(shapes, sticks)
 
 
 def scribbled_cases(
     masks: Iterable[DatasetMask], joints: JointTable | None, lying: bool, rng: np.random.Generator
 ) -> StickCases:
-    """Stick men as a careless hand draws them, upright or else `lying` on either side.
+    """Pair each mask with a carelessly drawn stick man, upright or `lying` on either side.
 
-    This hand is not the one on whose sketches the reader was trained.
+    These scribbles are generated differently from those that the sketch reader was trained on.
     """
     if not (joints and {name for chain in STICK_MAN for name in chain} <= set(joints.rig.joints)):
         raise ShapeBMError("only masks that have a stick man's joints can be scribbled")
     size, pairs = (_SIDE, _SIDE), []
     for number, mask in enumerate(masks):
-        labels: Labels = np.pad(np.sign(mask.labels), ((0, 1), (0, 0)))
+        labels = _with_blank_row(mask.labels)
         places = _SIDE * joints.framed(mask.name, labels, size, True) + _RING_MARGIN
         if np.isnan(places).any():
             continue
@@ -67,12 +69,20 @@ def scribbled_cases(
         shape = np.pad(fit_to_size(labels, size, pad=True) != 0, _RING_MARGIN)
         sticks = rasterise(figure_of_lines(lines).segments, (len(shape), len(shape)))
         pair = np.array([shape, grown(sticks)])
-        pair = np.rot90(pair, rng.choice([-1, 1]), (1, 2)) if lying else pair
+        if lying:
+            pair = np.rot90(pair, rng.choice([-1, 1]), axes=(1, 2))
         pairs.append(pair[..., ::-1] if number % 2 else pair)
-    return StickCases(*np.swapaxes(pairs, 0, 1))
+    shapes, drawn = np.swapaxes(pairs, 0, 1)
+    return StickCases(shapes, drawn)
+
+
+def _with_blank_row(mask: Labels) -> Labels:
+    """The silhouette with a row of background below, so that `fit_to_size` always crops it."""
+    return np.pad(np.sign(mask), ((0, 1), (0, 0)))
 
 
 def _scribbled(joints: dict[str, Points], rng: np.random.Generator) -> list[Points]:
+    """The wobbly lines of a stick man: a ring for the head, and a line for each chain of joints."""
     trunk = float(np.hypot(*(joints["neck"] - joints["pelvis"])))
     radius = trunk * rng.uniform(*_RING_RADII)
     angles = rng.uniform(0, 2 * np.pi) + np.linspace(0, 2 * np.pi * rng.uniform(0.95, 1.15), 40)
@@ -95,7 +105,7 @@ def stick_scores(
     device: str = "auto",
     progress: Progress = no_progress,
 ) -> dict[str, dict[str, float]]:
-    """The mean IoU of each method, and its share of shapes in one piece with every stick inside."""
+    """Each method's mean IoU, and its fraction of shapes that are whole and cover their sticks."""
     shapes, sticks = cases
 
     def measures(drawn: Flags) -> dict[str, float]:
@@ -109,10 +119,10 @@ def stick_scores(
     distances = np.array([pixel_distance_map(each) for each in sticks])
     best = max(_PEN_RADII, key=lambda r: intersection_over_union(distances <= r, shapes).mean())
     figures = {"round pen": measures(distances <= best)}
-    for name, detail in ("machine", False), ("detail", True):
-        if model.detail or not detail:
-            drawn = complete_sticks(
-                model, sticks, detail=detail, seed=rng, device=device, progress=progress
-            )
-            figures[name] = measures(drawn != 0)
+    details = {"machine": False, "detail": True} if model.detail else {"machine": False}
+    for name, detail in details.items():
+        drawn = complete_sticks(
+            model, sticks, detail=detail, seed=rng, device=device, progress=progress
+        )
+        figures[name] = measures(drawn != 0)
     return figures

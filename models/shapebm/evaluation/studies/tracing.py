@@ -24,12 +24,12 @@ from shapebm.rigging.tracing import skeleton_of
 STROKES = 10
 _BOX_WIDTH = 256
 _MARGIN = 32  # pixels of canvas around the box
-_LEAST_THICKNESS = 3
+_LEAST_THICKNESS = 3  # pixels; thinner errors are not corrected
 _MAX_RADIUS = _BOX_WIDTH / 32
-_FAR = 1 / 3  # of the longer side of the shape's box
+_FAR = 1 / 3  # the distance from a stroke that counts as far, relative to the shape's longer side
 
 Brush = Callable[[Flags, Flags, Flags], Flags]
-"""From a shape, all the on paint and all the off paint, to the next shape."""
+"""A function from a shape, all the on paint and all the off paint, to the next shape."""
 
 
 class SimulatedStroke(NamedTuple):
@@ -54,7 +54,7 @@ class Trace:
 
     @property
     def far_changes(self) -> list[float]:
-        """For each stroke, the area that it changed far from itself, over the shape's area."""
+        """For each stroke, the area that changed far from it, as a fraction of the shape's area."""
         steps = zip(self.shapes, self.shapes[1:], self.strokes, strict=False)
         return [far_change(*step) for step in steps]
 
@@ -82,7 +82,7 @@ def trace_targets(
 
 
 def tracing_figures(traces: Sequence[Trace]) -> dict[str, float]:
-    """The mean IoU at the start and the end, the share of strokes that harm, and far change."""
+    """Summarise traces: the mean first and last IoU, harmful strokes, and the worst far change."""
     overlaps = [each.overlaps for each in traces]
     return {
         "start_iou": float(np.mean([each[0] for each in overlaps])),
@@ -98,7 +98,7 @@ def tracing_case(model: Model, start: Labels, target: Labels) -> tuple[Flags, Fl
     if not model.card.is_padded:  # the grid has stretched the shape
         width = round(width * model.card.aspect_ratio * model.size[0] / model.size[1])
     size = round(_BOX_WIDTH * height / width), _BOX_WIDTH
-    # Through its smooth outline, as the editor shows it, so that enlarging leaves no steps.
+    # Enlarge the smooth outline, as the editor does, so that the result has no stair steps.
     rows, columns = bounding_box(start)
     down, across = size[0] / (rows.stop - rows.start), size[1] / (columns.stop - columns.start)
     planes = (start[None] != 0).astype(np.float32)
@@ -110,8 +110,9 @@ def tracing_case(model: Model, start: Labels, target: Labels) -> tuple[Flags, Fl
 
 
 def trace(start: Flags, target: Flags, brush: Brush) -> Trace:
-    """Make up to `STROKES` strokes; fewer if no error is left."""
-    shapes, strokes = [start], list[SimulatedStroke]()
+    """Paint `start` toward `target` with up to `STROKES` strokes, stopping if no error is left."""
+    shapes = [start]
+    strokes: list[SimulatedStroke] = []
     on, off = np.zeros_like(start), np.zeros_like(start)
     while len(strokes) < STROKES and (stroke := next_stroke(shapes[-1], target)):
         if stroke.is_on:
@@ -124,8 +125,9 @@ def trace(start: Flags, target: Flags, brush: Brush) -> Trace:
 
 
 def next_stroke(shape: Flags, target: Flags) -> SimulatedStroke | None:
-    """The stroke along the longest path in the largest error's skeleton; None if none is left."""
-    square, errors = np.ones((_LEAST_THICKNESS, _LEAST_THICKNESS), bool), []
+    """A stroke along the skeleton of the largest wrong region, or None if no error is left."""
+    square = np.ones((_LEAST_THICKNESS, _LEAST_THICKNESS), bool)
+    errors = []
     for is_on, wrong in (True, target & ~shape), (False, shape & ~target):
         numbers, areas = label_pieces(scipy.ndimage.binary_opening(wrong, square))
         errors.append((int(areas.max()), is_on, numbers == areas.argmax()))
