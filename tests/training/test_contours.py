@@ -23,8 +23,8 @@ from shapebm.storage.contour_file import SHARED, bundled_contour_network
 from shapebm.training import contour_examples
 from shapebm.training.contour_batches import (
     Examples,
-    Lesson,
     NoisyBatch,
+    SubjectTask,
     mixed_examples,
     noisy_batch,
 )
@@ -36,7 +36,7 @@ from shapebm.training.contours import (
     contour_corrections,
     denoising_loss,
     guidance_for,
-    lesson_for,
+    task_for,
 )
 from shapebm.training.linear import fast_linear
 from shapebm.training.plan import Plan
@@ -195,7 +195,7 @@ def test_the_guided_loss_is_least_for_the_guided_estimate(rng, monkeypatch):
 
 def test_a_batch_is_the_same_wherever_the_run_began_and_the_pool_is_renewed():
     shapes = ShapeSet.from_masks([letter_f()], (12, 12), keep_fine=True)
-    make = partial(mixed_examples, [Lesson(Subject.of_shapes(shapes, DetailRecipe()))])
+    make = partial(mixed_examples, [SubjectTask(Subject.of_shapes(shapes, DetailRecipe()))])
     supply, cpu = Supply(uses=2, chunk=2, chunks=3), torch.device("cpu")
     whole, late = (list(pooled_batches(make, range(n, 6), 4, supply, 3, cpu)) for n in (0, 5))
     assert all(map(torch.equal, whole[5], late[0]))
@@ -207,9 +207,7 @@ def test_a_batch_is_the_same_wherever_the_run_began_and_the_pool_is_renewed():
 def test_a_gpu_with_workers_lowers_the_loss():
     shapes = ShapeSet.from_masks([np.kron(letter_f(), np.ones((3, 3)))], (12, 12), keep_fine=True)
     recipe = DetailRecipe(updates=100, batch=16)
-    trainer = ContourTrainer(
-        [lesson_for(shapes, recipe, None)], recipe, 0, "cuda", Supply(workers=2)
-    )
+    trainer = ContourTrainer([task_for(shapes, recipe, None)], recipe, 0, "cuda", Supply(workers=2))
     losses = [trainer.last_loss for _ in trainer.run()]
     assert np.mean(losses[-20:]) < 0.8 * np.mean(losses[:5])
 
@@ -218,8 +216,8 @@ def test_a_user_s_shapes_start_as_the_subject_that_they_are_most_like():
     fish = shapebm.load_model("fish")
     masks = shapebm.sample(fish, 8, seed=0, detail=True)[..., ::-1]
     shapes = ShapeSet.from_masks(masks, fish.size, pad=True, keep_fine=True)
-    lesson = lesson_for(shapes, DetailRecipe(), None)
-    assert (lesson.start, lesson.subject.stretch) == (shared("fish"), -1)
+    task = task_for(shapes, DetailRecipe(), None)
+    assert (task.start, task.subject.stretch) == (shared("fish"), -1)
 
 
 def test_shapes_that_leave_no_outline_get_a_raster_network():
@@ -235,20 +233,20 @@ def test_it_learns_teeth_that_are_too_small_for_the_grid():
     mask[:8] = np.arange(128) // 8 % 2
     shapes = ShapeSet.from_masks([mask], (4, 4), keep_fine=True)
     recipe = DetailRecipe(updates=250, batch=8, affine_warp=0, elastic_warp=0)
-    weights = ContourTrainer([lesson_for(shapes, recipe, None)], recipe, 0, "cpu").train()
+    weights = ContourTrainer([task_for(shapes, recipe, None)], recipe, 0, "cpu").train()
     coarse, known = np.ones((1, 4, 4), np.float32), np.zeros(detail_size((4, 4)), np.float32)
     drawn = ContourNetwork(weights).draw(coarse, known, 0)[0] > 0.5
     assert max(ndimage.label(row)[1] for row in drawn[:20]) >= 6
 
 
 def test_a_user_s_network_learns_on_what_the_machine_of_the_moment_draws(monkeypatch):
-    weights, drifted = [], contour_examples._drifted
+    weights, run_machine = [], contour_examples._run_machine
 
     def watched(coarse, freedoms, machine, rng):
         weights.append(float(np.abs(machine.in_numpy().filters).sum()))
-        return drifted(coarse, freedoms, machine, rng)
+        return run_machine(coarse, freedoms, machine, rng)
 
-    monkeypatch.setattr(contour_examples, "_drifted", watched)
+    monkeypatch.setattr(contour_examples, "_run_machine", watched)
     settings = {"sticks": False, "detail": True, "detail.updates": 8, "detail.batch": 2}
     shapebm.train([letter_f()], updates=8, settings=TINY | settings, seed=0, device="cpu")
     assert len(set(weights)) > 1

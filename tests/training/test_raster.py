@@ -73,8 +73,10 @@ def test_examples_line_up_with_their_shapes_and_leave_the_margin_clear(size, rng
     assert (shape[known == 1] > 0.5).all()
     assert (shape[known == -1] < 0.5).all()
     assert 0.05 < (known != 0).float().mean() < 0.5
-    spoiled = detail.enlarged(coarse.numpy()) > 0.5
-    overlaps = np.array([overlap(*pair) for pair in zip(spoiled, fine.numpy() > 0.5, strict=True)])
+    corrupted = detail.enlarged(coarse.numpy()) > 0.5
+    overlaps = np.array(
+        [overlap(*pair) for pair in zip(corrupted, fine.numpy() > 0.5, strict=True)]
+    )
     assert overlaps[freedom < 0.3].mean() > 0.82
     assert overlaps[freedom > 0.7].mean() < overlaps[freedom < 0.3].mean() - 0.05
 

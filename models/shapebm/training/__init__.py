@@ -1,1 +1,1 @@
-"""Fitting machines to shapes."""
+"""Training: the machines, their helper networks, and the networks that ShapeBM bundles."""

@@ -9,7 +9,7 @@ from shapebm.networks.blocks import Operations
 from shapebm.training.linear import fast_linear
 
 IDENTITY_GAINS = {".second": 0.0, ".answer": 0.0, ".modulate": 0.0}
-"""For `random_arrays`, so that each block starts as the identity."""
+"""Gains for `random_arrays`, with which each residual block starts as the identity."""
 
 
 def torch_operations(weights: Mapping[str, Tensor]) -> Operations[Tensor]:

@@ -1,4 +1,4 @@
-"""Teaching a contour network a new subject through its embedding alone."""
+"""Adding a subject to a contour network by fitting only its embedding."""
 
 from dataclasses import replace
 
@@ -19,14 +19,16 @@ _RECIPE = DetailRecipe(updates=300, learning_rate=0.05, batch=12)
 def fit_embedding(
     start: ContourWeights, shapes: ShapeSet, rng: np.random.Generator
 ) -> NDArray[np.float16]:
-    """The embedding with which the otherwise unchanged network `start` draws `shapes` best."""
+    """Fit the embedding with which `start` draws `shapes` best. Its other weights are frozen."""
     subject = replace(Subject.of_shapes(shapes, _RECIPE), stretch=start.stretch)
     weights = {
         name: torch.tensor(array, dtype=torch.float32) for name, array in start.arrays.items()
     }
     embedding = weights[SUBJECT].clone().requires_grad_()
     optimiser = torch.optim.Adam([embedding], _RECIPE.learning_rate)
-    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, _RECIPE.updates)
+    schedule = torch.optim.lr_scheduler.LinearLR(
+        optimiser, start_factor=1, end_factor=0, total_iters=_RECIPE.updates
+    )
     for _ in range(_RECIPE.updates):
         examples = make_examples(subject, _RECIPE.batch, rng)
         batch = noisy_batch(Examples.of(examples, [0] * len(examples)), rng)

@@ -27,48 +27,53 @@ from shapebm.sampling.annealing import Annealing
 from shapebm.sampling.backends.cpu.backend import CpuBackend
 from shapebm.sampling.chains import ChainState
 from shapebm.training.correspondence import corresponding_points
+from shapebm.training.corruption import Corrupter
 from shapebm.training.presets import DetailRecipe
-from shapebm.training.spoiling import Spoiler
 
-_SPOILING = 1.25  # times the raster network's, since an outline is mended more easily
-_MACHINE_SHARE = 0.65  # of the guides, where there is a machine
+_CORRUPTION = 1.25  # relative to the raster network's, since an outline is easier to repair
+_MACHINE_SHARE = 0.65  # of the guides come from the subject's machine, if it has one
 _DRIFT_SWEEPS = 48
-_COOLEST, _HEATING = 0.7, 0.65  # the temperature at no freedom, and what full freedom adds
-_AFFINE_SHARE, _ELASTIC_SHARE = 0.6, 0.35  # of the warps that a recipe sets for rasters
-_BOX_JITTER = 0.01  # of the frame's side
-_WAVES = 4  # that make up the elastic warp
-_MIN_OVERLAP = 0.15  # of the boxes of two pieces or holes, for one to stand for the other
-_MAX_CONTOURS = 12  # of a real shape; its smaller pieces and holes are dropped
-_MAX_POINTS = 1536  # of one of those contours
+_COOLEST, _HEATING = 0.7, 0.65  # the temperature at freedom 0, and its rise up to freedom 1
+_AFFINE_SHARE, _ELASTIC_SHARE = 0.6, 0.35  # factors on a recipe's warps, which suit rasters
+_BOX_JITTER = 0.01  # a fraction of the frame's side
+_WAVES = 4  # sine waves in the elastic warp
+_MIN_OVERLAP = 0.15  # the IoU of two contours' boxes, from which they are matched
+_MAX_CONTOURS = 12  # in a real shape; its smaller pieces and holes are dropped
+_MAX_POINTS = 1536  # in one contour
 
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """Real outlines of one kind, and how a machine of them would frame and see them."""
+    """The real outlines of one kind of shape, and the settings for making examples of them."""
 
     outlines: Sequence[Sequence[Contour]]  # each shape's contours, the largest first
     grid: tuple[int, int]
     is_padded: bool
-    stretch: float  # as `ContourWeights` has it
+    stretch: float  # see `ContourWeights.stretch`
     affine_warp: float
     elastic_warp: float
     is_mirrored_too: bool = False
-    machine: Machine[Any] | None = None  # whose own faults some guides then have
+    machine: Machine[Any] | None = None  # if given, some guides are its samples, with its faults
 
     @classmethod
     def of_shapes(cls, shapes: ShapeSet, recipe: DetailRecipe) -> Self:
         assert shapes.fine is not None
         traced = (main_contours(planes[0] / np.float32(FULL_COVERAGE)) for planes in shapes.fine)
         stretch = natural_stretch(shapes.size, shapes.is_padded, shapes.aspect_ratio)
-        outlines = [each for each in traced if each]
-        warps = _AFFINE_SHARE * recipe.affine_warp, _ELASTIC_SHARE * recipe.elastic_warp
-        return cls(outlines, shapes.size, shapes.is_padded, stretch, *warps)
+        return cls(
+            outlines=[each for each in traced if each],
+            grid=shapes.size,
+            is_padded=shapes.is_padded,
+            stretch=stretch,
+            affine_warp=_AFFINE_SHARE * recipe.affine_warp,
+            elastic_warp=_ELASTIC_SHARE * recipe.elastic_warp,
+        )
 
 
 class Example(NamedTuple):
     guide: Guide
-    outline: Contour  # the real one, with a point for each of the guide's
-    freedom: float  # how badly the guide is spoiled, from 0 to 1
+    outline: Contour  # the real outline, with a point for each point of the guide
+    freedom: float  # how badly the guide is corrupted, from 0 to 1
 
 
 def natural_stretch(grid: tuple[int, int], is_padded: bool, aspect_ratio: float) -> float:
@@ -82,26 +87,29 @@ def softened(mask: Labels) -> Floats:
 
 
 def main_contours(coverage: Floats) -> list[Contour]:
+    """The largest contours of `coverage`, largest first, with evenly spaced points."""
     paths = sorted(trace_paths(coverage), key=lambda path: -abs(path_area(path)))
     kept = [path for path in paths[:_MAX_CONTOURS] if len(path) > 8]
     return [evenly_spaced(path, min(len(path), _MAX_POINTS)) for path in kept]
 
 
 def make_examples(subject: Subject, count: int, rng: np.random.Generator) -> list[Example]:
-    """Up to `count` examples. One is left out if spoiling leaves nothing of its shape."""
+    """Up to `count` examples. One is left out if corruption leaves nothing of its shape."""
     if not subject.outlines:
         return []
-    size, spoiler = detail_size(subject.grid), Spoiler(subject.grid, count, rng)
+    size, corrupter = detail_size(subject.grid), Corrupter(subject.grid, count, rng)
     rows = rng.integers(len(subject.outlines), size=count)
     shapes = [_framed(_warped(subject.outlines[row], subject, rng), subject, rng) for row in rows]
     planes = [polygon_coverage(list(map(as_curve, paths)), size) for paths in shapes]
-    fine, freedoms = torch.from_numpy(np.array(planes))[:, None], spoiler.uniform(0, 1)
-    freedoms = freedoms.pow(0.7)  # the high ones have the most to teach
+    fine, freedoms = torch.from_numpy(np.array(planes))[:, None], corrupter.uniform(0, 1)
+    freedoms = freedoms.pow(0.7)  # favours high freedoms, which are the hardest to learn
     if subject.machine and rng.random() < _MACHINE_SHARE:
-        coarse = _drifted(spoiler.spoiled(fine, 0.4 * freedoms), freedoms, subject.machine, rng)
+        coarse = _run_machine(
+            corrupter.corrupted(fine, 0.4 * freedoms), freedoms, subject.machine, rng
+        )
     else:
-        coarse = spoiler.spoiled(fine, _SPOILING * freedoms).numpy()
-    known = spoiler.known_pixels(fine).numpy()
+        coarse = corrupter.corrupted(fine, _CORRUPTION * freedoms).numpy()
+    known = corrupter.known_pixels(fine).numpy()
     examples = []
     for row, paths in enumerate(shapes):
         if guide := trace_guide(coarse[row, 0], known[row, 0], subject.stretch, POINTS):
@@ -110,17 +118,17 @@ def make_examples(subject: Subject, count: int, rng: np.random.Generator) -> lis
     return examples
 
 
-def _drifted(
+def _run_machine(
     coarse: Tensor, freedoms: Tensor, machine: Machine[Any], rng: np.random.Generator
 ) -> Floats:
-    """Where the machine's chains get to from `coarse`. More freedom makes them hotter."""
+    """Run the machine's chains from `coarse`, at temperatures that rise with the freedom."""
     sampler = CpuBackend(machine).make(len(coarse), rng)
     pixels = (coarse[:, 0] > 0.5).numpy().view(np.uint8)
     start = ChainState.zeros(machine.geometry, len(coarse))
     sampler.set_state(replace(start, pixels=pixels))
     sampler.run(_DRIFT_SWEEPS, _COOLEST + _HEATING * freedoms.numpy().reshape(1, -1))
     planes = sampler.run(_DRIFT_SWEEPS // 4, Annealing.cold)[:, 1:]
-    # The editor passes on probabilities, and `sample` whole pixels.
+    # The editor gives the network probabilities, and `sample` gives it binary pixels.
     return np.where(rng.random((len(planes), 1, 1, 1)) < 0.5, planes, planes.round())
 
 
@@ -132,8 +140,9 @@ def _warped(paths: Sequence[Contour], subject: Subject, rng: np.random.Generator
     turns, skews, *heights = rng.standard_normal((2 + _WAVES, 2)) @ (1, 1j)
     shift = subject.affine_warp * (turns * points + skews * points.conjugate()) / np.sqrt(2)
     for height in heights:
-        way = rng.normal(0, 3, 2)
-        phase = way[0] * points.real + way[1] * points.imag + rng.uniform(0, 2 * np.pi)
+        wave_vector = rng.normal(0, 3, 2)
+        phase = wave_vector[0] * points.real + wave_vector[1] * points.imag
+        phase = phase + rng.uniform(0, 2 * np.pi)
         shift += subject.elastic_warp * height * np.sin(phase) / np.sqrt(_WAVES / 2)
     points = (points + rng.uniform(0.3, 1.7) * shift).astype(np.complex64)
     warped = np.split(points, np.cumsum([len(path) for path in paths[:-1]]))
@@ -143,7 +152,7 @@ def _warped(paths: Sequence[Contour], subject: Subject, rng: np.random.Generator
 
 
 def _framed(paths: Sequence[Contour], subject: Subject, rng: np.random.Generator) -> list[Contour]:
-    """The shape in pixels of a detailed one, filling the frame as a cropped mask would."""
+    """Scale the shape to the pixels of a detailed shape, filling the frame like a cropped mask."""
     least, greatest = corners_of(np.concatenate(paths))
     frame = detail_scale(subject.grid) * np.array(subject.grid[::-1])
     scales = frame / np.array([(greatest - least).real, (greatest - least).imag])
@@ -156,11 +165,14 @@ def _framed(paths: Sequence[Contour], subject: Subject, rng: np.random.Generator
 
 
 def _matched(paths: list[Contour], guide: Guide) -> Contour:
-    """The real contour for each of the guide's. A piece or hole that has none shrinks to a dot."""
+    """The point of the real `paths` that corresponds to each point of the guide.
+
+    A piece or a hole of the guide that matches no real contour shrinks to its centre.
+    """
     outline, unused = np.empty_like(guide.points), list(paths)
     for number, span in enumerate(guide.chain.spans):
         own = guide.points[span]
-        overlaps = [_overlap(own, path) for path in unused]
+        overlaps = [_box_overlap(own, path) for path in unused]
         if number == 0 or max(overlaps, default=0) >= _MIN_OVERLAP:
             real = unused.pop(int(np.argmax(overlaps)))
             outline[span] = corresponding_points(real, own)
@@ -169,8 +181,8 @@ def _matched(paths: list[Contour], guide: Guide) -> Contour:
     return outline
 
 
-def _overlap(one: Contour, other: Contour) -> float:
-    """The intersection over union of their boxes, or -1 if only one of them is a hole."""
+def _box_overlap(one: Contour, other: Contour) -> float:
+    """The IoU of two contours' boxes, or -1 if only one of the contours is a hole."""
     if (path_area(one) < 0) != (path_area(other) < 0):
         return -1
     corners = np.array([corners_of(one), corners_of(other)])[..., None].view(np.float64)

@@ -1,6 +1,7 @@
-"""What `networks.contours.inputs` tells the network, computed in torch for a whole batch.
+"""The contour network's inputs, as in `networks.contours.inputs`, but in torch and for a batch.
 
-NumPy takes a millisecond for each outline, which would leave a GPU idle. A test compares the two.
+NumPy takes a millisecond for each outline, which would leave a GPU idle. That module explains each
+step, and a test checks that the two agree.
 """
 
 from collections.abc import Sequence
@@ -17,14 +18,14 @@ from shapebm.networks.contours.inputs import TOKEN
 
 
 class Guides(NamedTuple):
-    """The arrays of several `Guide`s of as many points. Each begins [n, points]."""
+    """Several `Guide`s with equally many points. Each field is [n, points, ...]."""
 
     points: Tensor
     directions: Tensor
     attributes: Tensor
     kinds: Tensor
-    firsts: Tensor  # the number of the first point of each point's contour
-    counts: Tensor  # the points of that contour
+    firsts: Tensor  # for each point, the index of its contour's first point
+    counts: Tensor  # for each point, the number of points in its contour
 
     @classmethod
     def of(cls, guides: Sequence[Guide]) -> "Guides":
@@ -37,8 +38,9 @@ class Guides(NamedTuple):
         return cls(*(torch.tensor(np.array(column)) for column in zip(*rows, strict=True)))
 
     def neighbours(self, step: int) -> Tensor:
-        """As `Chain.neighbours`: [n, tokens, 3]."""
-        firsts, counts = self.firsts[:, ::step, None] // step, self.counts[:, ::step, None] // step
+        """The batched `Chain.neighbours`: [n, tokens, 3]."""
+        firsts = self.firsts[:, ::step, None] // step
+        counts = self.counts[:, ::step, None] // step
         own = torch.arange(firsts.shape[1], device=firsts.device)[:, None]
         return firsts + (own - firsts + torch.arange(-1, 2, device=firsts.device)) % counts
 
@@ -52,7 +54,10 @@ class Descriptions(NamedTuple):
 
 
 def describe(guides: Guides, noisy: Tensor, noises: Tensor) -> Descriptions:
-    """noisy: complex, [n, points]; noises: their deviations, [n]."""
+    """The batched `inputs.describe`.
+
+    noisy: complex points, [n, points]; noises: the standard deviations of their noise, [n].
+    """
     estimates, whitened = _filtered(guides, noisy, noises)
     before, _, after = guides.neighbours(1).unbind(dim=2)
     tangents = (_at(estimates, after) - _at(estimates, before)) / 2
@@ -95,7 +100,10 @@ def describe(guides: Guides, noisy: Tensor, noises: Tensor) -> Descriptions:
 
 
 def _filtered(guides: Guides, noisy: Tensor, noises: Tensor) -> tuple[Tensor, Tensor]:
-    """All the batch's contours of one length are filtered together."""
+    """The Wiener filter's estimates and the whitened residuals, both complex [n, points].
+
+    All contours of the same length are filtered together.
+    """
     signals = torch.cat([_channels(guides.points), _channels(noisy)], dim=2).flatten(0, 1)
     counts, results = guides.counts.flatten(), torch.empty_like(signals)
     lengths, totals = torch.stack(torch.unique(counts, return_counts=True)).tolist()
@@ -113,7 +121,7 @@ def _filtered(guides: Guides, noisy: Tensor, noises: Tensor) -> tuple[Tensor, Te
 
 @lru_cache(maxsize=64)
 def _filter_tables(count: int, device: torch.device) -> list[Tensor]:
-    """The Hartley transform, which is its own inverse, and `inputs.spectra`.
+    """The matrix of the Hartley transform, which is its own inverse, and `inputs.spectra`.
 
     A GPU's FFT would have to plan anew for each number of contours.
     """
@@ -143,7 +151,7 @@ def _opposite_sides(points: Tensor, directions: Tensor) -> tuple[Tensor, Tensor,
 
 
 def _at(values: Tensor, numbers: Tensor) -> Tensor:
-    """Each example's `values` at its own `numbers` of points."""
+    """For each example, its `values` at its own point indices, `numbers`."""
     return values[torch.arange(len(values), device=values.device)[:, None], numbers]
 
 

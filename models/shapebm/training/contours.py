@@ -1,7 +1,8 @@
 """Fitting the contour network, to one subject or to several at once.
 
-Classifier-free guidance draws better anatomy, by moving each estimate away from that of a network
-that knows no class. It would double the passes, so the network learns to give the guided estimate.
+Classifier-free guidance gives better anatomy, by moving each estimate away from the estimate for
+the general subject. At run time that would double the passes, so the network is trained to output
+the guided estimate directly.
 """
 
 import math
@@ -27,8 +28,8 @@ from shapebm.storage.model_file import GENERAL_MODEL
 from shapebm.training.blocks import IDENTITY_GAINS, torch_operations
 from shapebm.training.contour_batches import (
     Examples,
-    Lesson,
     NoisyBatch,
+    SubjectTask,
     mixed_examples,
     noisy_batch,
 )
@@ -38,22 +39,22 @@ from shapebm.training.pools import Supply, pooled_batches
 from shapebm.training.presets import DetailRecipe
 from shapebm.training.stage import Component, StateDict
 
-# The network starts as the linear filter.
+# With these gains the untrained network returns the linear filter's estimate.
 _GAINS = IDENTITY_GAINS | {"leave0": 0.0, "leave": 0.3}
 
 _USUAL_SUPPLY = Supply()
-_TRIALS = 24  # examples, on which the subject to start from is chosen
+_TRIALS = 24  # examples that are used to choose the subject to start from
 
 
 class Guidance(NamedTuple):
-    """What a batch's guided corrections are blended with, to give the true ones."""
+    """The loss blends the network's guided corrections with these, to get unguided ones."""
 
     corrections: Tensor  # the general subject's, [n, points, 2]
     shares: Tensor  # [n, 1, 1]
 
 
 class ContourTrainer(NetworkTrainer[ContourWeights]):
-    """Fits one network, with an embedding for each lesson. It starts as the first one says."""
+    """Fits one network, with an embedding for each task, from the first task's weights."""
 
     activity = "Training the detail network"
     decay_share = 0.6
@@ -61,21 +62,21 @@ class ContourTrainer(NetworkTrainer[ContourWeights]):
 
     def __init__(
         self,
-        lessons: Sequence[Lesson],
+        tasks: Sequence[SubjectTask],
         recipe: DetailRecipe,
         seed: int | None,
         device: str = "auto",
         supply: Supply = _USUAL_SUPPLY,
     ) -> None:
-        self._lessons, self._recipe, self._seed = lessons, recipe, seed
+        self._tasks, self._recipe, self._seed = tasks, recipe, seed
         rng = np.random.default_rng(seed)
         starts = [
             each.start.arrays if each.start else random_arrays(contour_weight_shapes(), _GAINS, rng)
-            for each in lessons
+            for each in tasks
         ]
         embeddings = np.stack([each[SUBJECT] for each in starts])
         super().__init__({**starts[0], SUBJECT: embeddings}, recipe, seed, device)
-        # Examples are made from this, so that a checkpoint need not hold any.
+        # All examples derive from this seed, so a checkpoint need not store any.
         self._pool_seed = torch.tensor([self.rng.integers(2**62)])
         self._supply = supply
         self._examples: Iterator[list[Tensor]] | None = None
@@ -87,12 +88,12 @@ class ContourTrainer(NetworkTrainer[ContourWeights]):
         return self.results()[0]
 
     def results(self) -> list[ContourWeights]:
-        """The network for each lesson. They differ only in their embedding and their stretch."""
+        """The network for each task. They differ only in their embedding and their stretch."""
         recipe = {**asdict(self._recipe), "updates_done": self.updates_done, "seed": self._seed}
-        arrays = self.half_arrays()
+        arrays = self.float16_arrays()
         return [
-            ContourWeights({**arrays, SUBJECT: embedding}, recipe, lesson.subject.stretch)
-            for embedding, lesson in zip(arrays[SUBJECT], self._lessons, strict=True)
+            ContourWeights({**arrays, SUBJECT: embedding}, recipe, task.subject.stretch)
+            for embedding, task in zip(arrays[SUBJECT], self._tasks, strict=True)
         ]
 
     def restore(self, result: object, state: StateDict) -> None:
@@ -102,43 +103,43 @@ class ContourTrainer(NetworkTrainer[ContourWeights]):
     def loss(self) -> Tensor:
         if self._examples is None:
             self._examples = pooled_batches(
-                partial(mixed_examples, self._lessons),
-                range(self.updates_done, self.updates),
-                self._recipe.batch,
-                self._supply,
-                int(self._pool_seed.item()),
-                self.device,
+                partial(mixed_examples, self._tasks),
+                updates=range(self.updates_done, self.updates),
+                batch=self._recipe.batch,
+                supply=self._supply,
+                seed=int(self._pool_seed.item()),
+                device=self.device,
             )
         examples = Examples.from_columns(next(self._examples))
-        batch, lessons = noisy_batch(examples, self.rng), examples.lessons
-        are_guided = torch.tensor([each.is_guided for each in self._lessons], device=self.device)
+        batch, tasks = noisy_batch(examples, self.rng), examples.tasks
+        are_guided = torch.tensor([each.is_guided for each in self._tasks], device=self.device)
         with self.autocast():
-            guidance = guidance_for(batch, are_guided[lessons]) if are_guided.any() else None
-            return denoising_loss(self.weights, self.weights[SUBJECT][lessons], batch, guidance)
+            guidance = guidance_for(batch, are_guided[tasks]) if are_guided.any() else None
+            return denoising_loss(self.weights, self.weights[SUBJECT][tasks], batch, guidance)
 
     def _components(self) -> dict[str, Component]:
         return super()._components() | {"pool_seed": self._pool_seed}
 
 
-def lesson_for(
+def task_for(
     shapes: ShapeSet,
     recipe: DetailRecipe,
     start: ContourWeights | None,
     machine: Machine[Any] | None = None,
-) -> Lesson | None:
-    """A user's shapes, to be learned from `start` or else from the shared network.
+) -> SubjectTask | None:
+    """The task for a user's shapes, starting from `start` or else from the shared network.
 
-    It begins as the subject, facing either way, that draws these shapes best. None if the shapes
-    are so thin that the machine's grid shows no outline of them.
+    It starts from the subject and the facing direction that give the lowest loss on these shapes.
+    Returns None if the shapes are so thin that they have no outline on the machine's grid.
 
-    machine: the one whose faults it learns to mend.
+    machine: the machine whose faults the network learns to repair.
     """
     subject = Subject.of_shapes(shapes, recipe)
     starts = [start] if start else list(bundled_contour_network(SHARED).values())
     cpu = torch.device("cpu")
     losses = {}
     for stretch in subject.stretch, -subject.stretch:
-        rng = np.random.default_rng(0)  # the same examples, in a mirror
+        rng = np.random.default_rng(0)  # both directions get the same examples
         if not (examples := make_examples(replace(subject, stretch=stretch), _TRIALS, rng)):
             continue
         batch = noisy_batch(Examples.of(examples, [0] * len(examples)), rng)
@@ -149,12 +150,13 @@ def lesson_for(
             losses[stretch, number] = denoising_loss(weights, embeddings, batch, guidance).item()
     if not losses:
         return None
-    stretch, number = min(losses, key=losses.__getitem__)
+    stretch, number = min(losses, key=lambda choice: losses[choice])
     subject = replace(subject, stretch=stretch, machine=machine)
-    return Lesson(subject, start=starts[number], is_guided=True)
+    return SubjectTask(subject, start=starts[number], is_guided=True)
 
 
 def guidance_for(batch: NoisyBatch, are_guided: Tensor) -> Guidance:
+    """The general subject's corrections, with a share of 0 for examples that are not guided."""
     weights = _tensors(bundled_contour_network(SHARED)[GENERAL_MODEL], are_guided.device)
     corrections = contour_corrections(weights, weights[SUBJECT].expand(len(are_guided), -1), batch)
     return Guidance(corrections.float(), (batch.guidance * are_guided)[:, None, None])
@@ -171,12 +173,12 @@ def denoising_loss(
     batch: NoisyBatch,
     guidance: Guidance | None = None,
 ) -> Tensor:
-    """The error of the outlines that the network makes of noisy copies."""
+    """The loss of the network's corrections to the batch's noisy outlines."""
     corrections = contour_corrections(weights, embeddings, batch).float()
     if guidance:
         corrections = corrections.lerp(guidance.corrections, guidance.shares)
     errors = (corrections - batch.wanted).square()
-    # The logarithm keeps a few intricate shapes from deciding the whole update.
+    # The logarithm keeps a few intricate shapes from dominating the update.
     return errors.mean(dim=(1, 2)).add(0.5).log().mean() + math.log(2)
 
 

@@ -38,22 +38,22 @@ from shapebm.training.stage import (
 
 _SINGLE_TASK = "all shapes"
 _ANNEALING = Annealing(cooling_sweeps=200, settling_sweeps=0)
-_FIRST_ACTIVITY = 0.1  # the share of the shapes that turn on a unit that starts as a part
+_FIRST_ACTIVITY = 0.1  # a unit that starts as a part is on for this fraction of the shapes
 _MAX_SHAPES_FOR_BIASES = 2000
 
 
 class AllUnits(Stateful):
-    """The selection of a plain RBM, in which every example may use every hidden unit.
+    """The unit selection of a plain RBM, in which every example may use every hidden unit.
 
-    `delta` is the units' input, [n, hidden_units], for the n examples that `rows` numbers.
+    `delta` is the units' input, [n, hidden_units], and `rows` are the indices of those n examples.
     """
 
     def active(self, delta: Tensor, rows: Tensor) -> Tensor:
-        """The chance that each unit reaches the pixels."""
+        """The probability that each unit is both on and selected."""
         return torch.sigmoid(delta)
 
     def count(self, delta: Tensor, rows: Tensor, generator: torch.Generator) -> None:
-        """Take note of a batch of data."""
+        """Count which units a batch of data selects."""
 
     def end_pass(self, share_done: float) -> None:
         """Finish a pass, in which every example was counted once."""
@@ -64,7 +64,7 @@ class AllUnits(Stateful):
 
 
 class UnitSelector(AllUnits):
-    """A BBP-RBM's selection: it draws f for each example, and pi from their sums after a pass."""
+    """A BBP-RBM's unit selection. It draws f for each example, and redraws pi after each pass."""
 
     def __init__(
         self,
@@ -75,7 +75,8 @@ class UnitSelector(AllUnits):
     ) -> None:
         """classes: [examples]; hidden_bias: [units], or for a bank [machines, units]."""
         self._recipe, self._rng, self._units = recipe, rng, hidden_bias.shape[-1]
-        classes = classes * recipe.multi_task
+        if not recipe.multi_task:
+            classes = np.zeros_like(classes)
         self._examples = np.bincount(classes)
         self._classes = torch.tensor(classes, dtype=torch.long).to(hidden_bias.device)
         self._selected = hidden_bias.new_zeros(len(self._examples), hidden_bias.numel())
@@ -92,7 +93,7 @@ class UnitSelector(AllUnits):
 
     def end_pass(self, share_done: float) -> None:
         recipe, selected = self._recipe, self._selected.numpy(force=True).reshape(-1, self._units)
-        # Until the filters have formed no unit is of use, and every pi would fall to the floor.
+        # Until the filters have formed, no unit is useful, and every pi would fall to its minimum.
         if share_done >= recipe.warm_up_share:
             examples = self._examples.repeat(len(selected) // len(self._examples))
             drawn = draw_pi(selected, examples, recipe.alpha, recipe.beta, self._rng)
@@ -105,8 +106,9 @@ class UnitSelector(AllUnits):
 
     def restore(self, state: StateDict) -> None:
         super().restore(state)
-        for values, most in (self._pi, 1), (self._selected, self._examples[:, None]):
-            if not ((array := values.numpy(force=True)) >= 0).all() or (array > most).any():
+        for values, maximum in (self._pi, 1), (self._selected, self._examples[:, None]):
+            array = values.numpy(force=True)
+            if not ((array >= 0) & (array <= maximum)).all():
                 raise ValueError("pi, or the count behind it, is out of range")
 
     def _classes_of(self, rows: Tensor) -> Tensor:
@@ -117,10 +119,10 @@ class UnitSelector(AllUnits):
 
 
 class ContrastiveStage(Stage):
-    """The one stage of an RBM's training, in passes that take every shape once.
+    """The only stage of an RBM's training. Each pass takes every shape once.
 
-    Each shape has a chain of its own, under its class's pi. A chain that starts afresh at its shape
-    every time makes this contrastive divergence; one that seldom does is persistent.
+    Each shape has its own chain, which uses its class's pi. If the chains restart at their shapes
+    in every update, this is contrastive divergence. If they seldom do, it is its persistent form.
     """
 
     title = "Training"
@@ -136,7 +138,7 @@ class ContrastiveStage(Stage):
         )
         self._shapes = shapes
         self._batches = Batches(shapes, machine, recipe, rng)
-        self._updates_a_pass = math.ceil(len(shapes) / (recipe.batch or len(shapes)))
+        self._updates_per_pass = math.ceil(len(shapes) / (recipe.batch or len(shapes)))
         self._order = torch.arange(len(shapes))
         self._chains = machine.planes(torch.tensor(shapes.shapes).to(machine.device)).byte()
         self._means = _activities(
@@ -154,8 +156,8 @@ class ContrastiveStage(Stage):
                 for row in range(len(self._class_names))
             ]
         )
-        self._centres = torch.zeros(len(machine.filters), 2)  # of filters that are parts
-        annealed = min(recipe.annealed_chains, len(shapes) // self._updates_a_pass)
+        self._centres = torch.zeros(len(machine.filters), 2)  # of filters that start as parts
+        annealed = min(recipe.annealed_chains, len(shapes) // self._updates_per_pass)
         self._annealed = backend_for_machine(machine).make(annealed, rng) if annealed else None
 
     def update(self, number: int, total: int) -> None:
@@ -165,27 +167,27 @@ class ContrastiveStage(Stage):
         elif number == 0:
             with centred_biases(machine, self._offsets):
                 machine.filters.normal_(0, FIRST_WEIGHT_SCALE, generator=generator)
-        place = number % self._updates_a_pass
+        place = number % self._updates_per_pass
         if place == 0:
             self._order.copy_(torch.from_numpy(self._rng.permutation(len(self._order))))
-        rows = np.array_split(self._order.numpy(), self._updates_a_pass)[place]
+        rows = np.array_split(self._order.numpy(), self._updates_per_pass)[place]
         if self._annealed:
             self._anneal_chains(self._annealed, rows[: self._annealed.chains])
         gradient = self.gradient(rows, generator)
         with centred_biases(machine, self._offsets):
             self._ascent.step(gradient, number / total)
-        if place == self._updates_a_pass - 1:
+        if place == self._updates_per_pass - 1:
             self.selector.end_pass((number + 1) / total)
 
     def gradient(self, rows: NDArray[np.int64], generator: torch.Generator) -> dict[str, Tensor]:
-        """The gradient (Eq. 16) on those shapes. It advances their chains, and counts their f."""
+        """The gradient (Eq. 16) on the shapes `rows`. Also advances their chains and counts f."""
         machine, recipe = self._machine, self._recipe
         examples = torch.tensor(rows).to(machine.device)
         pixels = machine.planes(self._batches.chosen(rows))
         delta = self._delta(pixels)
         self.selector.count(delta, examples, generator)
         data = _activities(pixels, self.selector.active(delta, examples))
-        model = self._model_side(data, examples, generator)
+        model = self._negative_phase(data, examples, generator)
         for mean, of_batch in zip(self._means, data.mean(), strict=True):
             mean.lerp_(of_batch, recipe.offset_rate)
         gradient = likelihood_gradient(machine.geometry, data, model, self._offsets)
@@ -219,7 +221,7 @@ class ContrastiveStage(Stage):
         }
 
     def _start_from_parts(self) -> None:
-        """Set the filters, and biases that leave the units sparse and the mean shape as it is."""
+        """Cut the filters from shapes. Set biases that keep units sparse, and the mean shape."""
         machine, shapes = self._machine, self._shapes
         radius = self._recipe.part_radius
         filters, centres = part_filters(shapes, len(machine.filters), radius, self._rng)
@@ -243,10 +245,10 @@ class ContrastiveStage(Stage):
         self._ascent.penalty_factors = self._machine.from_numpy(factors)
 
     def _anneal_chains(self, sampler: Sampler, rows: NDArray[np.int64]) -> None:
-        """Replace those shapes' chains by new samples of their classes.
+        """Replace the chains of the shapes `rows` by new annealed samples of their classes.
 
-        Persistent chains stay near the data, so training would never see the false modes into
-        which a chain cools from noise.
+        Persistent chains stay near the data, so training would otherwise never see the spurious
+        modes that a chain reaches when it is annealed from noise.
         """
         pi, classes, evidence = self.selector.pi(), self._pi_rows[rows], Evidence()
         if pi is not None:
@@ -259,9 +261,10 @@ class ContrastiveStage(Stage):
     def _delta(self, pixels: Tensor) -> Tensor:
         return self._machine.bottom_up(pixels) + self._machine.hidden_bias
 
-    def _model_side(
+    def _negative_phase(
         self, data: Activities, examples: Tensor, generator: torch.Generator
     ) -> Activities:
+        """Advance the examples' chains, and return their activities: the negative phase."""
         pixels, active = data.pixels, data.hidden
         if self._recipe.restart_share < 1:
             share = pixels.new_full((len(pixels), 1, 1, 1), self._recipe.restart_share)
@@ -279,7 +282,9 @@ class ContrastiveStage(Stage):
 def sparsity_gradient(pixels: Tensor, active: Tensor, recipe: SparseRecipe) -> dict[str, Tensor]:
     """The gradient of minus the cost of sparsity (Lee, Ekanadham and Ng, 2008).
 
-    They move only the biases, which under Adam the filters would simply outrun.
+    Lee et al. apply it only to the biases. Here it also moves the filters, which under Adam would
+    otherwise change faster than the biases could compensate.
+
     pixels: [n, parts, height, width]; active: [n, hidden_units].
     """
     slopes = sparsity_slopes(active, recipe.sparsity_target, recipe.sparsity_cost)

@@ -7,7 +7,7 @@ from torch.nn import functional
 
 
 def convolutions(weights: Mapping[str, Tensor]) -> Callable[[str, Tensor, int, bool], Tensor]:
-    """A function that applies a named layer to a batch, with a stride, and may rectify it."""
+    """Return a function `convolve(name, planes, stride, rectify)` that applies a named layer."""
 
     def convolve(name: str, planes: Tensor, stride: int, rectify: bool) -> Tensor:
         weight, bias = weights[f"{name}.weight"], weights[f"{name}.bias"]
@@ -17,6 +17,6 @@ def convolutions(weights: Mapping[str, Tensor]) -> Callable[[str, Tensor, int, b
     return convolve
 
 
-def enlarge_batch(small: Tensor, like: Tensor) -> Tensor:
-    """Repeat the pixels of `small`, up to the size of `like`."""
+def upsample_nearest(small: Tensor, like: Tensor) -> Tensor:
+    """Double the size of `small` by repeating its pixels, and crop it to the size of `like`."""
     return functional.interpolate(small, scale_factor=2)[..., : like.shape[2], : like.shape[3]]

@@ -1,7 +1,7 @@
-"""Which point of a real contour each point of a guide stands for, by dynamic time warping.
+"""Matching each point of a guide to a point of the real contour, by dynamic time warping.
 
 If both were simply spaced evenly, a longer tail would shift every point along the outline. The
-network would then have to guess those shifts before it could use what the guide shows.
+network would then have to guess those shifts before it could use the guide.
 """
 
 import numba
@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from shapebm.arrays import Floats
 from shapebm.networks.contours.paths import Contour, directions_along, evenly_spaced
 
-_STEP = 4  # only every so many points are matched
-_FINENESS = 4  # of the real contour, among whose points the result is interpolated
-_TURNING_COST = 0.04  # the distance that counts as much as a direction that differs by a radian
-_SLANT_COST = 0.02  # of a step along one contour alone
-_SMOOTHING = 3.0  # matched points; a limb that the guide lacks takes its points from so far around
+_STEP = 4  # every fourth point is matched, and the others are interpolated
+_FINENESS = 4  # the real contour is resampled to this many points for each point of the guide
+_TURNING_COST = 0.04  # the distance that costs as much as a direction that differs by a radian
+_SLANT_COST = 0.02  # the cost of a step that advances along only one of the contours
+# The deviation of the smoothing, in matched points. It spreads the guide's points over any limb
+# that the guide lacks.
+_SMOOTHING = 3.0
 
 
 def corresponding_points(real: Contour, guide: Contour) -> Contour:
@@ -29,23 +31,23 @@ def corresponding_points(real: Contour, guide: Contour) -> Contour:
     costs = np.abs(own[:, None] - other)
     costs += _TURNING_COST * np.abs(directions_along(own)[:, None] - directions_along(other))
 
-    # Both contours are closed, so they are cut open at a pair of points that surely match.
+    # Both contours are closed, so they are cut open at their best-matching pair of points.
     numbers = np.arange(count)
     apart = np.abs((numbers[:, None] - numbers + count // 2) % count - count // 2)
     row, column = np.unravel_index((costs + 0.2 * apart / count).argmin(), costs.shape)
     matches = _cheapest_path(np.roll(costs, (-row, -column), (0, 1)), _SLANT_COST)
-    leads = np.roll(matches - numbers, row) + column - row
-    leads = scipy.ndimage.gaussian_filter1d(leads, _SMOOTHING, mode="wrap")
+    shifts = np.roll(matches - numbers, row) + column - row
+    shifts = scipy.ndimage.gaussian_filter1d(shifts, _SMOOTHING, mode="wrap")
 
     places = np.arange(len(guide)) / _STEP
-    places += np.interp(places, numbers, leads, period=count)
+    places += np.interp(places, numbers, shifts, period=count)
     points = np.interp(stride * places, np.arange(len(fine)), fine, period=len(fine))
     return np.asarray(points, np.complex64)
 
 
 @numba.njit()
 def _cheapest_path(costs: Floats, slant_cost: float) -> NDArray[np.float64]:
-    """For each row, the mean column of the cheapest path from corner to corner."""
+    """For each row, the mean column on the cheapest path from top left to bottom right."""
     count = len(costs)
     totals = np.full((count + 1, count + 1), np.inf)
     totals[0, 0] = 0

@@ -11,12 +11,12 @@ from shapebm.sampling.evidence import LayerEvidence
 from shapebm.training.presets import AscentRecipe
 from shapebm.training.stage import Component, GradientAscent, Stage
 
-_FIRST_GAIN = 8.0  # from a loading on pixels to one on their logits
+_FIRST_GAIN = 8.0  # converts a loading on the pixels to a loading on their logits
 _MAX_PCA_SHAPES = 2000
 
 
 class FactorStage(Stage):
-    """The one stage of a factor analyser. Each shape keeps a chain, so shapes are not warped."""
+    """A factor analyser's only stage. Each shape keeps its own chain, so shapes are not warped."""
 
     title = "Training"
 
@@ -56,12 +56,12 @@ class FactorStage(Stage):
     def _initialise(self) -> None:
         """Start from principal components, as sampled factors are slow to find their scale."""
         machine = self._machine
-        some = self._shapes.subsample(_MAX_PCA_SHAPES).shapes
-        pixels = machine.planes(torch.tensor(some)).flatten(1)
+        examples = self._shapes.subsample(_MAX_PCA_SHAPES).shapes
+        pixels = machine.planes(torch.tensor(examples)).flatten(1)
         mean = pixels.mean(dim=0)
-        _, lengths, axes = torch.linalg.svd(pixels - mean, full_matrices=False)
+        _, singular_values, axes = torch.linalg.svd(pixels - mean, full_matrices=False)
         count = min(len(axes), len(machine.filters))
-        spreads, axes = lengths[:count] / len(some) ** 0.5, axes[:count]
+        spreads, axes = singular_values[:count] / len(examples) ** 0.5, axes[:count]
         machine.filters.flatten(1)[:count] = _FIRST_GAIN * spreads[:, None] * axes
         for first in range(0, len(self._shapes), _MAX_PCA_SHAPES):
             rows = slice(first, first + _MAX_PCA_SHAPES)

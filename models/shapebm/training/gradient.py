@@ -34,10 +34,18 @@ def likelihood_gradient(
     Units are measured from `offsets`, a single row (Montavon and Müller, 2012). With offsets of
     zero this is Eq. 17 itself.
     """
-    sides = (1, data.top), (-1, model.top)
-    shares = torch.cat([top.new_full((len(top), 1), sign / len(top)) for sign, top in sides])
-    layers = zip(data, model, offsets, strict=True)
-    centred = Activities(*(torch.cat(both) - offset for *both, offset in layers))
+    data_count, model_count = len(data.top), len(model.top)
+    shares = torch.cat(
+        [
+            data.top.new_full((data_count, 1), 1 / data_count),
+            model.top.new_full((model_count, 1), -1 / model_count),
+        ]
+    )
+    centred = Activities(
+        pixels=torch.cat([data.pixels, model.pixels]) - offsets.pixels,
+        hidden=torch.cat([data.hidden, model.hidden]) - offsets.hidden,
+        top=torch.cat([data.top, model.top]) - offsets.top,
+    )
     return weighted_statistics(geometry, centred, shares)
 
 
@@ -56,9 +64,10 @@ def weighted_statistics(geometry: Geometry, cases: Activities, shares: Tensor) -
 
 
 def sparsity_slopes(active: Tensor, target: float, cost: float) -> Tensor:
-    """The derivative of minus `cost` times each unit's squared gap to `target`, by its input.
+    """The derivative of minus the sparsity penalty, with respect to each unit's input.
 
-    active: [n, units], and so is the result.
+    The penalty is `cost` times the squared difference between a unit's mean activity and `target`.
+    active: the units' probabilities, [n, units]; the result has the same shape.
     """
     gap = target - active.mean(dim=0)
     return 2 * cost * gap * active * (1 - active) / len(active)
@@ -68,15 +77,15 @@ def sparsity_slopes(active: Tensor, target: float, cost: float) -> Tensor:
 def centred_biases(machine: ShapeBM, offsets: Activities) -> Iterator[None]:
     """Within this context, the machine's biases are those of units measured from `offsets`.
 
-    On the way out the offsets are folded back in through the weights as they then are, so that
-    everywhere else the parameters mean what they do in the paper.
+    On exit the offsets are folded back into the biases, using the updated weights, so that
+    everywhere else the parameters have the same meaning as in the paper.
     """
-    _fold(machine, offsets, sign=1)
+    _shift_biases(machine, offsets, sign=1)
     yield
-    _fold(machine, offsets, sign=-1)
+    _shift_biases(machine, offsets, sign=-1)
 
 
-def _fold(machine: ShapeBM, offsets: Activities, sign: int) -> None:
+def _shift_biases(machine: ShapeBM, offsets: Activities, sign: int) -> None:
     for bias, logits in [
         (machine.pixel_bias, machine.pixel_logits(offsets.hidden)),
         (machine.hidden_bias, machine.hidden_logits(offsets.pixels, offsets.top)),

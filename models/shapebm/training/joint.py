@@ -42,7 +42,7 @@ class JointStage(Stage):
         is_trained: bool = False,
         clusters: Clusters | None = None,
     ) -> None:
-        """A machine that `is_trained` keeps its weights, as if all its layers were pre-trained."""
+        """is_trained: keep the machine's weights, as if all its layers had been pre-trained."""
         self._is_trained, self._clusters = is_trained, clusters
         self._machine, backend = machine, backend_for_machine(machine)
         self._mean_shape, self._batches, self._recipe, self._rng = mean_shape, batches, recipe, rng
@@ -59,7 +59,7 @@ class JointStage(Stage):
     def update(self, number: int, total: int) -> None:
         if number == 0:
             self._initialise()
-        data, model = self._data_side(self._batches.next()), self._model_side(number)
+        data, model = self._positive_phase(self._batches.next()), self._negative_phase(number)
         for mean, of_batch in zip(self._means, data.mean(), strict=True):
             mean.lerp_(of_batch, self._recipe.offset_rate)
         gradient = likelihood_gradient(self._machine.geometry, data, model, self._offsets)
@@ -79,28 +79,31 @@ class JointStage(Stage):
         return {**means, "optimiser": self._ascent.optimiser}
 
     def _initialise(self) -> None:
-        """Draw the weights that pre-training has not set, and start from what it has."""
+        """Randomise the weights that were not pre-trained, and start the chains from the data."""
         machine = self._machine
-        first, second = (self._is_trained or count for count in self._recipe.stage_updates[:2])
-        untrained = [machine.filters] * (not first) + [machine.top_weights] * (not second)
+        first_layer_updates, second_layer_updates, _ = self._recipe.stage_updates
+        has_filters = self._is_trained or first_layer_updates > 0
+        has_top_weights = self._is_trained or second_layer_updates > 0
         generator = torch_generator(self._rng, machine.device)
-        # Weights that arrive in centred form leave each unit's mean input as its bias set it.
+        # Setting the weights in centred form leaves each unit's mean input unchanged.
         with centred_biases(machine, self._offsets):
-            for weights in untrained:
-                weights.normal_(0, FIRST_WEIGHT_SCALE, generator=generator)
-        if first:
+            if not has_filters:
+                machine.filters.normal_(0, FIRST_WEIGHT_SCALE, generator=generator)
+            if not has_top_weights:
+                machine.top_weights.normal_(0, FIRST_WEIGHT_SCALE, generator=generator)
+        if has_filters:
             shapes = self._batches.labels(self._recipe.chains)
-            data = self._data_side(machine.planes(shapes))
+            data = self._positive_phase(machine.planes(shapes))
             for mean, of_batch in zip(self._means, data.mean(), strict=True):
                 mean.copy_(of_batch)
             pixels, top = (x.round().byte().numpy(force=True) for x in (shapes, data.top))
             self._chains.set_state(replace(self._chains.state(), pixels=pixels, top=top))
 
-    def _data_side(self, pixels: torch.Tensor) -> Activities:
+    def _positive_phase(self, pixels: torch.Tensor) -> Activities:
         passes = self._recipe.mean_field_passes
         return Activities(pixels, *self._machine.mean_field(pixels, self._means.top, passes))
 
-    def _model_side(self, number: int) -> Activities:
+    def _negative_phase(self, number: int) -> Activities:
         machine, recipe = self._machine, self._recipe
         self._chains.reload()
         if recipe.restarted_chains and number % recipe.restart_every == 0:
@@ -109,14 +112,14 @@ class JointStage(Stage):
         state = self._chains.state()
         pixels = machine.planes(torch.from_numpy(state.pixels).to(machine.device))
         top = torch.from_numpy(state.top).to(pixels)
-        # The mean of h1 has the expectation of its draw, and less noise.
+        # The mean of h1 has the same expectation as a sample of it, and less variance.
         return Activities(pixels, torch.sigmoid(machine.hidden_logits(pixels, top)), top)
 
     def _replace_oldest_chains(self, restarts_done: int) -> None:
-        """Let training see the poses that sampling finds.
+        """Replace the oldest chains by annealed ones, so training sees the poses of real samples.
 
-        Persistent chains hardly ever change pose. Left alone, they never visit the false modes that
-        a restart can cool into, nor reveal that one pose has come to outweigh all the others.
+        Persistent chains hardly ever change pose. Without this they would never visit the spurious
+        modes that annealing can reach, nor reveal that one pose has come to dominate the others.
         """
         recipe, fresh = self._recipe, self._fresh_chains
         fresh.reload()

@@ -1,8 +1,8 @@
 """Pre-training one layer at a time (Eslami et al., 4; Salakhutdinov and Hinton, 2009).
 
-In the whole machine h1 hears from two layers, but here from only one. So each stage trains an RBM
-between h1 and two tied copies of that layer, which doubles the input to h1. The machine then takes
-the weights undoubled, and the mean of the two biases of h1.
+In the whole machine h1 gets input from two layers, but here from only one. So each stage trains an
+RBM between h1 and two tied copies of that layer, which doubles the input to h1. The machine then
+takes the weights undoubled, and the mean of the two RBMs' biases of h1.
 """
 
 from abc import abstractmethod
@@ -31,7 +31,7 @@ class _DoubledRBM(Stage):
         recipe: ShapeBmRecipe,
         rng: np.random.Generator,
     ) -> None:
-        """`names` are those of the outer layer's weights and biases."""
+        """names: the parameter names of the outer layer's weights and of its bias."""
         self.machine, self._batches, self._recipe, self._rng = machine, batches, recipe, rng
         self._weights, bias = (machine.parameters()[name] for name in names)
         self.hidden_bias = machine.hidden_bias.clone()
@@ -47,7 +47,7 @@ class _DoubledRBM(Stage):
         for _ in range(self._recipe.sweeps):
             self.sweep(generator)
         self._ascent.step(self.gradient(self._batches.next()), number / total)
-        self._join()
+        self._update_machine_bias()
 
     def sweep(self, generator: torch.Generator) -> None:
         hidden = draw_binary(self.hidden_given(self.copies), generator)
@@ -75,8 +75,8 @@ class _DoubledRBM(Stage):
     ) -> list[Tensor]: ...
 
     @abstractmethod
-    def _join(self) -> None:
-        """Set the machine's bias of h1, so that it is whole after every update."""
+    def _update_machine_bias(self) -> None:
+        """Set the machine's bias of h1, so that the machine is usable after every update."""
 
 
 class FirstLayerStage(_DoubledRBM):
@@ -103,7 +103,7 @@ class FirstLayerStage(_DoubledRBM):
         probabilities = with_background(self.machine.pixel_logits(hidden)).softmax(dim=1)
         return [draw_pixels(probabilities, generator) for _ in range(copies)]
 
-    def _join(self) -> None:
+    def _update_machine_bias(self) -> None:
         self.machine.hidden_bias.copy_((self.hidden_bias + self._recipe.first_hidden_bias) / 2)
 
 
@@ -145,5 +145,5 @@ class SecondLayerStage(_DoubledRBM):
         probabilities = torch.sigmoid(self.machine.top_logits(hidden))
         return [draw_binary(probabilities, generator) for _ in range(copies)]
 
-    def _join(self) -> None:
+    def _update_machine_bias(self) -> None:
         self.machine.hidden_bias.copy_((self._first.hidden_bias + self.hidden_bias) / 2)

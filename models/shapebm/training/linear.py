@@ -1,6 +1,6 @@
 """A linear layer for training, which on the CPU multiplies in NumPy.
 
-On AMD's processors NumPy's matrix products are twice as fast as torch's, and elsewhere as fast.
+NumPy's matrix products are twice as fast as torch's on AMD processors, and as fast on others.
 """
 
 from typing import Any
@@ -11,7 +11,7 @@ from torch.nn import functional
 
 
 def fast_linear(inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    """What `functional.linear` gives."""
+    """A replacement for `functional.linear`, with the same result."""
     if not inputs.is_cpu or torch.is_autocast_enabled("cpu"):
         return functional.linear(inputs, weight, bias)
     rows: Tensor = _NumpyLinear.apply(inputs.flatten(end_dim=-2), weight, bias)  # type: ignore[no-untyped-call]
@@ -26,9 +26,10 @@ class _NumpyLinear(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, Tensor, Tensor]:
-        (rows, weight), (gradient,) = context.saved_tensors, gradients
-        of_rows = _product(gradient, weight) if context.needs_input_grad[0] else None
-        return of_rows, _product(gradient.T, rows), gradient.sum(dim=0)
+        rows, weight = context.saved_tensors
+        (gradient,) = gradients
+        rows_gradient = _product(gradient, weight) if context.needs_input_grad[0] else None
+        return rows_gradient, _product(gradient.T, rows), gradient.sum(dim=0)
 
 
 def _product(left: Tensor, right: Tensor) -> Tensor:

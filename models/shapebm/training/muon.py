@@ -19,7 +19,7 @@ _ADAM_STEP = 0.2  # the usual root mean square of Adam's steps, so that one rate
 class Muon(Stateful):
     """An optimiser of weight matrices and convolution kernels.
 
-    torch's own always works in bfloat16, which is very slow on processors that only emulate it.
+    torch's own Muon always uses bfloat16, which is very slow on processors that only emulate it.
     """
 
     def __init__(self, weights: Mapping[str, Tensor], decay: float, dtype: torch.dtype) -> None:
@@ -27,7 +27,7 @@ class Muon(Stateful):
         self._momenta = {name: torch.zeros_like(weight) for name, weight in weights.items()}
 
     def step(self, rate: float) -> None:
-        """Descend along the weights' gradients, and clear those."""
+        """Take one step at the learning rate `rate`, and clear the gradients."""
         for name, weight in self._weights.items():
             assert weight.grad is not None
             momentum = self._momenta[name].lerp_(weight.grad, 1 - _MOMENTUM)
@@ -42,7 +42,7 @@ class Muon(Stateful):
 
 
 def _orthogonalised(matrix: Tensor) -> Tensor:
-    """`matrix`, with its singular values brought near 1."""
+    """`matrix`, with its singular values brought near 1 by the Newton-Schulz iteration."""
     if len(matrix) > matrix.shape[1]:
         return _orthogonalised(matrix.T).T
     matrix = matrix / matrix.norm().clamp(min=1e-12)
@@ -56,7 +56,7 @@ def _orthogonalised(matrix: Tensor) -> Tensor:
 
 
 def _orthogonalised_in_numpy(matrix: Floats) -> Floats:
-    """The same iteration on the small Gram matrix alone, which needs single precision."""
+    """The same iteration, on the smaller Gram matrix. This form needs at least float32."""
     a, b, c = _NEWTON_SCHULZ
     gram, identity = matrix @ matrix.T, np.eye(len(matrix), dtype=np.float32)
     product = factor = a * identity + b * gram + c * (gram @ gram.T)

@@ -1,4 +1,4 @@
-"""The training loop of the networks that learn by Muon."""
+"""The training loop of the networks that are optimised with Muon."""
 
 import math
 from abc import abstractmethod
@@ -17,11 +17,11 @@ from shapebm.training.stage import Component, StateDict, Trainer, collect_state,
 
 _Trained = TypeVar("_Trained")
 
-_WARM_UP = 0.02  # of the run
+_WARM_UP = 0.02  # the fraction of the updates in which the rate rises
 
 
 class Schedule(Protocol):
-    """What a recipe says of the optimiser."""
+    """The settings that the optimiser needs from a recipe."""
 
     @property
     def updates(self) -> int: ...
@@ -32,13 +32,14 @@ class Schedule(Protocol):
 
 
 class NetworkTrainer(Trainer[_Trained]):
-    """Lowers `loss`, with Muon for the inner weights and Adam for the rest.
+    """Minimises `loss`, with Muon for the inner layers' weights and Adam for the rest.
 
-    The rate rises briefly, stays, and falls to zero over the last `decay_share` of the updates.
+    The learning rate has a short warm-up, is then constant, and falls linearly to zero over the
+    last `decay_share` of the updates.
     """
 
     decay_share: ClassVar[float] = 1.0
-    divergence: ClassVar[str] = "the network diverged at its update {}"
+    divergence: ClassVar[str] = "the network diverged at its update {}"  # the error message
 
     def __init__(
         self,
@@ -70,14 +71,17 @@ class NetworkTrainer(Trainer[_Trained]):
         """The loss of `weights` on the next batch."""
 
     def is_inner(self, name: str, weight: Tensor) -> bool:
+        """Whether Muon optimises this weight. By default it does all kernels but the output's."""
         return weight.ndim == 4 and not name.endswith("leave0.weight")
 
     def autocast(self) -> torch.autocast:
         """A context in which the network runs at the fastest precision."""
-        return torch.autocast(self.device.type, torch.bfloat16, self._dtype == torch.bfloat16)
+        return torch.autocast(
+            self.device.type, dtype=torch.bfloat16, enabled=self._dtype == torch.bfloat16
+        )
 
-    def half_arrays(self) -> dict[str, NDArray[np.float16]]:
-        """The weights as they are stored. Half precision halves the file, and draws the same."""
+    def float16_arrays(self) -> dict[str, NDArray[np.float16]]:
+        """The weights in float16, as they are stored. That halves the file, at no visible cost."""
         return {name: a.astype(np.float16) for name, a in collect_state(self.weights).items()}
 
     def update(self) -> None:
@@ -109,10 +113,15 @@ class NetworkTrainer(Trainer[_Trained]):
 def random_arrays(
     shapes: Mapping[str, tuple[int, ...]], gains: Mapping[str, float], rng: np.random.Generator
 ) -> dict[str, NDArray[np.float32]]:
-    """Untrained weights. gains: by a part of their names, where not 1. Biases start at zero."""
+    """Random initial weights, scaled by their number of inputs. Biases are zero.
+
+    gains: a factor for the weights whose names contain the key. The first match counts, and
+        without one the factor is 1.
+    """
+    gains = {"bias": 0.0, **gains}
     arrays = {}
     for name, shape in shapes.items():
-        gain = next((gain for part, gain in {"bias": 0.0, **gains}.items() if part in name), 1.0)
+        gain = next((gains[part] for part in gains if part in name), 1.0)
         spread = gain / math.sqrt(math.prod(shape[1:]))
         arrays[name] = rng.normal(0, spread, shape).astype(np.float32)
     return arrays

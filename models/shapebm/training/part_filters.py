@@ -1,4 +1,4 @@
-"""Filters that are parts of shapes: where each lies, how it starts, and what keeps it there.
+"""Filters that look like parts of shapes: their initial weights, and a penalty to keep them local.
 
 From random weights, every filter of an RBM spreads over the whole grid, and none can be read. Here
 each starts as a piece of a training shape, such as a leg with the ground beside it.
@@ -13,7 +13,7 @@ from shapebm.masks.shape_set import ShapeSet
 
 _BLUR = 0.7  # pixels
 _NORM = 6.0  # of each filter
-_LARGE_EVERY, _LARGE_FACTOR = 5, 2.5  # some parts are larger, and hold the others together
+_LARGE_EVERY, _LARGE_FACTOR = 5, 2.5  # every fifth part is larger, to tie the small ones together
 _PENALTY_SLOPE, _MAX_PENALTY = 2.0, 4.0
 
 
@@ -50,6 +50,6 @@ def _distances(centres: Floats, size: tuple[int, int], radius: float) -> Floats:
 
 
 def _outline_pixels(shape: Labels) -> NDArray[np.intp]:
-    """The rows and columns, [n, 2], of the pixels beside a lower label; all if there are none."""
+    """The rows and columns, [n, 2], of the shape's outline pixels; all pixels if it has none."""
     is_edge = shape > scipy.ndimage.minimum_filter(shape, 3)
     return np.argwhere(is_edge if is_edge.any() else np.ones_like(is_edge))

@@ -43,17 +43,17 @@ from shapebm.training.stage import (
 )
 
 _OFFSET_RATE = 0.02
-_RAREST = 1e-3  # of its mean, the least that an input is taken to occur
+_RAREST = 1e-3  # a floor on the inputs' frequencies, which keeps the first visible biases finite
 
 _MAX_WEIGHT_COUNT = 200_000_000
-_CHECKED_EVERY = 25
-_MEASURED_PHOTOS = 256
+_CHECKED_EVERY = 25  # updates between checks for divergence
+_MEASURED_PHOTOS = 256  # for the reconstruction error
 
 
 class BankTrainer(Stateful):
     """Contrastive divergence for a bank of machines (Mittelman et al., Algorithm 1, in batches).
 
-    It learns centred biases, and keeps those of `bank` as the paper writes them.
+    It optimises centred biases, and converts them to the paper's form in `bank` after each update.
     """
 
     def __init__(
@@ -67,14 +67,14 @@ class BankTrainer(Stateful):
     ) -> None:
         """inputs: [examples, machines, inputs], of any float type; classes: [examples]."""
         self._inputs, self._recipe, self._rng = inputs, recipe, rng
-        # In parts, since summing converts all that it is given.
+        # Summed in chunks, to avoid converting all inputs to float32 at once.
         parts = [part.float().sum(dim=0) for part in torch.split(inputs, 1024)]
         sums = torch.stack(parts).sum(dim=0)
         machines, width = sums.shape
         weights = sums.new_empty(machines, units, width)
         weights.normal_(0, recipe.first_weight_scale, generator=torch_generator(rng, sums.device))
         self.bank = kind(weights, torch.empty_like(sums), sums.new_empty(machines, units))
-        # The bias of a replicated softmax counts D times. Learned as D b, it suits the same rate.
+        # A replicated softmax multiplies its hidden bias b by D. Learning D b keeps one rate valid.
         self._mean_total = self.bank.totals(sums[None] / len(inputs))[0].clamp(min=1)
         means = sums / len(inputs) / self._mean_total
         floor = _RAREST * means.mean(dim=1, keepdim=True) + 1e-9
@@ -85,47 +85,51 @@ class BankTrainer(Stateful):
             ),
             "hidden_bias": torch.full_like(self.bank.hidden_bias, recipe.first_hidden_bias),
         }
-        self._visible_offset = means * recipe.centring
-        self._hidden_offset = torch.sigmoid(self._parameters["hidden_bias"]) * recipe.centring
+        self._visible_offset = means
+        self._hidden_offset = torch.sigmoid(self._parameters["hidden_bias"])
+        if not recipe.centring:
+            self._visible_offset = torch.zeros_like(self._visible_offset)
+            self._hidden_offset = torch.zeros_like(self._hidden_offset)
         self.selector = (
             UnitSelector(classes, self.bank.hidden_bias, recipe, rng)
             if recipe.selects
             else AllUnits()
         )
         self._order = torch.arange(len(inputs))
-        self._updates_a_pass = math.ceil(len(inputs) / (recipe.batch or len(inputs)))
+        self._updates_per_pass = math.ceil(len(inputs) / (recipe.batch or len(inputs)))
         self._ascent = GradientAscent(self._parameters, recipe, recipe.learning_rate)
         self._fold_offsets()
 
     def update(self, number: int, total: int) -> None:
         """Make one update of `total`, counting from 0. Each pass takes every example once."""
-        place = number % self._updates_a_pass
+        place = number % self._updates_per_pass
         if place == 0:
             self._order.copy_(torch.from_numpy(self._rng.permutation(len(self._order))))
-        rows = self._order.tensor_split(self._updates_a_pass)[place].to(self._inputs.device)
+        rows = self._order.tensor_split(self._updates_per_pass)[place].to(self._inputs.device)
         gradient = self.gradient(rows, torch_generator(self._rng, rows.device))
         self._ascent.step(gradient, number / total)
         self._fold_offsets()
-        if place == self._updates_a_pass - 1:
+        if place == self._updates_per_pass - 1:
             self.selector.end_pass((number + 1) / total)
 
     def gradient(self, rows: Tensor, generator: torch.Generator) -> dict[str, Tensor]:
-        """The gradient (Eq. 16) on those examples, whose f it counts toward pi."""
+        """The gradient (Eq. 16) on the examples `rows`. Also counts their f, for the next pi."""
         bank, recipe = self.bank, self._recipe
         data = self._inputs.index_select(0, rows).float()
         totals, delta = bank.totals(data), bank.delta(data)
         self.selector.count(delta.flatten(1), rows, generator)
-        drawn, on_data = data, self._active(delta, rows)
-        on_drawn = on_data
+        drawn, data_hidden = data, self._active(delta, rows)
+        drawn_hidden = data_hidden
         for _ in range(recipe.sweeps):
-            drawn = bank.draw_visible(draw_binary(on_drawn, generator), totals, generator)
-            on_drawn = self._active(bank.delta(drawn), rows)
+            drawn = bank.draw_visible(draw_binary(drawn_hidden, generator), totals, generator)
+            drawn_hidden = self._active(bank.delta(drawn), rows)
 
-        self._hidden_offset.lerp_(on_data.mean(dim=0), _OFFSET_RATE * recipe.centring)
-        hidden = torch.cat([on_data - self._hidden_offset, self._hidden_offset - on_drawn])
+        if recipe.centring:
+            self._hidden_offset.lerp_(data_hidden.mean(dim=0), _OFFSET_RATE)
+        hidden = torch.cat([data_hidden - self._hidden_offset, self._hidden_offset - drawn_hidden])
         hidden /= len(rows)
         if recipe.sparsity_cost:
-            slopes = sparsity_slopes(on_data, recipe.sparsity_target, recipe.sparsity_cost)
+            slopes = sparsity_slopes(data_hidden, recipe.sparsity_target, recipe.sparsity_cost)
             hidden[: len(rows)] += slopes
         totals = torch.cat([totals, totals])
         visible = torch.cat([data, drawn]).addcmul_(totals, self._visible_offset, value=-1)
@@ -136,7 +140,7 @@ class BankTrainer(Stateful):
         }
 
     def reconstruction_error(self, rows: Tensor) -> float:
-        """The share of those examples' words, or inputs, that their reconstructions misplace."""
+        """The fraction of the words, or binary inputs, that reconstructing `rows` gets wrong."""
         bank, data = self.bank, self._inputs[rows].float()
         probabilities = bank.visible_probabilities(self._active(bank.delta(data), rows))
         gap = (probabilities * bank.totals(data) - data).abs().sum()
@@ -163,6 +167,7 @@ class BankTrainer(Stateful):
         return self.selector.active(delta.flatten(1), rows).view(delta.shape)
 
     def _fold_offsets(self) -> None:
+        """Compute the bank's biases from the centred biases that are learned."""
         bank, learned = self.bank, self._parameters
         from_hidden = torch.bmm(self._hidden_offset[:, None], bank.weights)[:, 0]
         from_visible = torch.bmm(self._visible_offset[:, None], bank.weights.mT)[:, 0]
@@ -186,7 +191,7 @@ class PhotoTrainer(Trainer[PhotoNetwork]):
         self._class_names, self._classes = np.unique(photos.classes, return_inverse=True)
         self._rng = np.random.default_rng(card.seed)
         self._ends = np.cumsum(plan.recipe.layer_updates).tolist()
-        self._below: PhotoNetwork | None = None  # the layers that are finished
+        self._finished_layers: PhotoNetwork | None = None
         self._check_size()
         self._trainers = self._next_layer()
 
@@ -198,7 +203,7 @@ class PhotoTrainer(Trainer[PhotoNetwork]):
 
     def update(self) -> None:
         if self.updates_done == self._ends[self._layer]:
-            self._below = self.result()
+            self._finished_layers = self.result()
             self._trainers = self._next_layer()
         total = self._recipe.layer_updates[self._layer]
         number = self.updates_done - self._ends[self._layer] + total
@@ -212,8 +217,8 @@ class PhotoTrainer(Trainer[PhotoNetwork]):
 
     def result(self) -> PhotoNetwork:
         """A copy of the network, up to the layer that is in training."""
-        if self._below and self.updates_done == self.updates:
-            return self._below
+        if self._finished_layers and self.updates_done == self.updates:
+            return self._finished_layers
         return self._with_current_layer()
 
     def reconstruction_error(self) -> float:
@@ -226,10 +231,10 @@ class PhotoTrainer(Trainer[PhotoNetwork]):
     def restore(self, network: PhotoNetwork, state: StateDict) -> None:
         self.updates_done = network.card.recipe["updates_done"]
         if self.updates_done == self.updates:
-            self._below = network
+            self._finished_layers = network
             return
         if network.upper:
-            self._below = replace(network, upper=network.upper[:-1])
+            self._finished_layers = replace(network, upper=network.upper[:-1])
             self._trainers = self._next_layer()
         banks = network.upper[-1:] or network.first.values()
         for (name, trainer), bank in zip(self._trainers.items(), banks, strict=True):
@@ -242,33 +247,38 @@ class PhotoTrainer(Trainer[PhotoNetwork]):
     @property
     def _layer(self) -> int:
         """The layer that is in training, counting from 0."""
-        return len(self._below.layer_sizes) if self._below else 0
+        return len(self._finished_layers.layer_sizes) if self._finished_layers else 0
 
     def _units(self, word: str) -> int:
+        """The hidden units of each first-layer machine for this kind of word."""
         recipe = self._recipe
         return {HOG: recipe.hog_units, COLOUR: recipe.colour_units}.get(word, recipe.texture_units)
 
     def _next_layer(self) -> dict[str, BankTrainer]:
+        """Make the trainers of the layer above the finished ones, by their checkpoint names."""
         recipe, histograms = self._recipe, self._photos.histograms
 
         def trainer(kind: type[BinaryBank], units: int, inputs: Tensor) -> BankTrainer:
             inputs = inputs.to(self._device)
             return BankTrainer(kind, units, inputs, self._classes, recipe, self._rng)
 
-        if self._below is None:
-            counts = (torch.tensor(word_counts(h, recipe.takes_roots)) for h in histograms.values())
-            return {
-                f"bank{number}": trainer(ReplicatedSoftmaxBank, self._units(word), each)
-                for number, (word, each) in enumerate(zip(histograms, counts, strict=True))
-            }
+        if self._finished_layers is None:
+            trainers = {}
+            for number, (word, each) in enumerate(histograms.items()):
+                counts = torch.tensor(word_counts(each, recipe.takes_roots))
+                units = self._units(word)
+                trainers[f"bank{number}"] = trainer(ReplicatedSoftmaxBank, units, counts)
+            return trainers
         recipe = replace(
             recipe,
             learning_rate=recipe.upper_learning_rate,
             weight_decay=recipe.upper_weight_decay,
             first_hidden_bias=recipe.upper_hidden_bias,
         )
-        features = photo_features(self._below, histograms, str(self._device))
-        inputs = torch.from_numpy(features[:, None, self._below.columns(self._layer)]).half()
+        features = photo_features(self._finished_layers, histograms, str(self._device))
+        inputs = torch.from_numpy(
+            features[:, None, self._finished_layers.columns(self._layer)]
+        ).half()
         return {"bank0": trainer(BinaryBank, recipe.upper_units[self._layer - 1], inputs)}
 
     def _with_current_layer(self) -> PhotoNetwork:
@@ -279,24 +289,35 @@ class PhotoTrainer(Trainer[PhotoNetwork]):
         ]
         recipe = {**self._card.recipe, **asdict(self._recipe), "updates_done": self.updates_done}
         card = replace(self._card, recipe=recipe)
-        if self._below:
-            return replace(self._below, card=card, upper=(*self._below.upper, *banks))
-        first = dict(zip(self._photos.histograms, banks, strict=True))
-        classes, codebooks = tuple(self._class_names.tolist()), self._photos.codebooks
-        return PhotoNetwork(card, classes, codebooks, self._recipe.takes_roots, first, (), None)
+        if self._finished_layers:
+            return replace(
+                self._finished_layers, card=card, upper=(*self._finished_layers.upper, *banks)
+            )
+        return PhotoNetwork(
+            card=card,
+            classes=tuple(self._class_names.tolist()),
+            codebooks=self._photos.codebooks,
+            takes_roots=self._recipe.takes_roots,
+            first=dict(zip(self._photos.histograms, banks, strict=True)),
+            upper=(),
+            classifier=None,
+        )
 
     def _finish(self) -> None:
-        self._below = network = self._with_current_layer()
+        self._finished_layers = network = self._with_current_layer()
         if self._classifies:
             features = photo_features(network, self._photos.histograms, str(self._device))
             tuned = fit_classes(features, self._classes, self._photos.held_out())
             card = replace(network.card, recipe={**network.card.recipe, "svm_cost": tuned.cost})
-            self._below = replace(network, card=card, classifier=tuned.classifier)
+            self._finished_layers = replace(network, card=card, classifier=tuned.classifier)
 
     def _check_size(self) -> None:
-        shapes = [(*each.shape[1:], self._units(w)) for w, each in self._photos.histograms.items()]
-        sizes = [sum(regions * units for regions, _, units in shapes), *self._recipe.upper_units]
-        weights = sum(regions * words * units for regions, words, units in shapes)
+        weights = first_units = 0
+        for word, histograms in self._photos.histograms.items():
+            _, regions, words = histograms.shape
+            weights += regions * words * self._units(word)
+            first_units += regions * self._units(word)
+        sizes = [first_units, *self._recipe.upper_units]
         weights += sum(below * above for below, above in pairwise(sizes))
         if weights > _MAX_WEIGHT_COUNT:
             raise ShapeBMError(f"that network would have more than {_MAX_WEIGHT_COUNT:,} weights")
@@ -320,7 +341,7 @@ def train_photo_network(
     device: str = "auto",
     progress: Progress = no_progress,
 ) -> PhotoNetwork:
-    """Train a photo network, never on a test split, and return it.
+    """Train a photo network, and return it. Photos of a test split are never used.
 
     sources: folders or archives with a folder of photos for each class, or one NPZ of histograms.
     classes: the only classes to learn; all by default.

@@ -25,9 +25,9 @@ SettingValue: TypeAlias = int | float | bool
 
 _STICKS, _DETAIL = "sticks", "detail"
 _RATES = "learning_rate", f"{_STICKS}.learning_rate", f"{_DETAIL}.learning_rate"
-_FINE_TUNING_RATE = 0.4  # of the preset's
-_TRUTHS = {"true": True, "yes": True, "on": True, "1": True}
-_FALSEHOODS = {"false": False, "no": False, "off": False, "0": False}
+_FINE_TUNING_RATE = 0.4  # times the preset's learning rates
+_BOOLEANS = dict.fromkeys(["true", "yes", "on", "1"], True)
+_BOOLEANS |= dict.fromkeys(["false", "no", "off", "0"], False)
 
 
 class Setting(NamedTuple):
@@ -47,16 +47,16 @@ def _settings_of(recipe: Any, prefix: str = "") -> dict[str, Setting]:
 
 
 _GEOMETRY = {
-    "height": Setting(int, 1, MAX_SIDE, "Of the model's grid"),
-    "width": Setting(int, 1, MAX_SIDE, "Of the model's grid"),
+    "height": Setting(int, 1, MAX_SIDE, "Height of the model's grid, in pixels"),
+    "width": Setting(int, 1, MAX_SIDE, "Width of the model's grid, in pixels"),
     "patch_rows": Setting(int, 1, MAX_SIDE, "Patches down the grid, which share their filters"),
-    "patch_columns": Setting(int, 1, MAX_SIDE, "Patches across it"),
+    "patch_columns": Setting(int, 1, MAX_SIDE, "Patches across the grid"),
     "overlap": Setting(int, 0, MAX_SIDE, "Pixels that neighbouring patches share"),
     "filters": Setting(int, 1, 1_000_000, "Hidden units for each patch; an RBM has one patch"),
     "top_units": Setting(int, 0, 1_000_000, "Units in the top layer"),
 }
-_FACTORS = {"filters": Setting(int, 1, 100, "Factors")}
-_ONLY_OF_SHAPE_BM = ("patch_rows", "patch_columns", "overlap", "top_units")
+_FACTORS = {"filters": Setting(int, 1, 100, "Number of factors")}
+_SHAPE_BM_ONLY = ("patch_rows", "patch_columns", "overlap", "top_units")
 _STICK_RECIPE = _settings_of(StickRecipe, f"{_STICKS}.")
 _DETAIL_RECIPE = _settings_of(DetailRecipe, f"{_DETAIL}.")
 
@@ -68,8 +68,10 @@ def settings_of(kind: str) -> Mapping[str, Setting]:
         raise ShapeBMError(f"the kind must be one of {', '.join(ALL_KINDS)}, not {kind!r}")
     if kind == PHOTO_NETWORK:
         return _settings_of(PhotoRecipe)
-    geometry = _GEOMETRY | (_FACTORS if kind == FACTOR_ANALYSIS else {})
-    fixed = () if kind == SHAPE_BM else _ONLY_OF_SHAPE_BM
+    geometry = dict(_GEOMETRY)
+    if kind == FACTOR_ANALYSIS:
+        geometry |= _FACTORS
+    fixed = () if kind == SHAPE_BM else _SHAPE_BM_ONLY
     return {
         **{name: setting for name, setting in geometry.items() if name not in fixed},
         **_settings_of(type(PRESETS[kind][DEFAULT_PRESET].recipe)),
@@ -82,7 +84,7 @@ def settings_of(kind: str) -> Mapping[str, Setting]:
 
 @dataclass(frozen=True)
 class Plan:
-    """Every setting of one training. A photo network uses only `recipe`."""
+    """Every setting of one training run. A photo network uses only `recipe`."""
 
     kind: str
     preset: str
@@ -95,47 +97,60 @@ class Plan:
 
     @classmethod
     def of(cls, preset: str, changes: Mapping[str, object], kind: str = SHAPE_BM) -> Self:
-        """The preset of that `kind`, with `changes` by the settings' names.
+        """The preset for the given `kind`, with `changes` applied by setting name.
 
-        Changing `updates` changes the helper networks' in proportion, unless they are set too.
-        By default only a ShapeBM gets a detail network, and only if it has the updates for one.
+        Changing `updates` scales the helper networks' updates too, unless those are also set.
+        By default only a ShapeBM gets a detail network, and only with `MIN_DETAIL_UPDATES` or more.
         """
-        values, settings, presets = parse_settings(changes, kind), settings_of(kind), PRESETS[kind]
+        values = parse_settings(changes, kind)
+        settings, presets = settings_of(kind), PRESETS[kind]
         if preset not in presets:
             raise ShapeBMError(f"the preset must be one of {', '.join(presets)}, not {preset!r}")
         if "filters" in values and values["filters"] > (limit := settings["filters"].maximum):
             raise ShapeBMError(f"a model of kind {kind} can have up to {limit:,} filters")
 
-        def among(names: Iterable[str]) -> dict[str, Any]:
+        def changed(names: Iterable[str]) -> dict[str, Any]:
+            """The changed values of the settings `names`, without any prefix such as "sticks."."""
             return {name.split(".")[-1]: values[name] for name in names if name in values}
 
         base = presets[preset]
-        recipe = replace(base.recipe, **among(asdict(base.recipe)))
-        geometry = Geometry(**{**base.geometry, **among(_GEOMETRY)})
-        if _STICKS not in settings:
-            return cls(kind, preset, geometry, recipe, base.sticks, False, base.detail, False)
+        recipe = replace(base.recipe, **changed(asdict(base.recipe)))
+        geometry = Geometry(**{**base.geometry, **changed(_GEOMETRY)})
+        sticks, detail = base.sticks, base.detail
+        learns_sticks = learns_detail = False
+        if kind != PHOTO_NETWORK:
 
-        def in_proportion(updates: int) -> dict[str, Any]:
-            return {"updates": math.ceil(updates * recipe.updates / base.recipe.updates)}
+            def scaled(updates: int) -> dict[str, Any]:
+                return {"updates": math.ceil(updates * recipe.updates / base.recipe.updates)}
 
-        sticks = replace(base.sticks, **in_proportion(base.sticks.updates) | among(_STICK_RECIPE))
-        detail = replace(base.detail, **in_proportion(base.detail.updates) | among(_DETAIL_RECIPE))
-        suits_detail = kind == SHAPE_BM and detail.updates >= MIN_DETAIL_UPDATES
-        learns_sticks, learns_detail = values.get(_STICKS, True), values.get(_DETAIL, suits_detail)
+            sticks = replace(sticks, **(scaled(sticks.updates) | changed(_STICK_RECIPE)))
+            detail = replace(detail, **(scaled(detail.updates) | changed(_DETAIL_RECIPE)))
+            suits_detail = kind == SHAPE_BM and detail.updates >= MIN_DETAIL_UPDATES
+            learns_sticks = bool(values.get(_STICKS, True))
+            learns_detail = bool(values.get(_DETAIL, suits_detail))
         return cls(
-            kind, preset, geometry, recipe, sticks, bool(learns_sticks), detail, bool(learns_detail)
+            kind=kind,
+            preset=preset,
+            geometry=geometry,
+            recipe=recipe,
+            stick_recipe=sticks,
+            learns_sticks=learns_sticks,
+            detail_recipe=detail,
+            learns_detail=learns_detail,
         )
 
     @classmethod
     def to_fine_tune(cls, start: Model, preset: str, changes: Mapping[str, object]) -> Self:
-        """The plan that goes on from `start`: with its geometry, and at lower rates."""
+        """The plan for fine-tuning `start`: its geometry, lower rates, and no pre-training."""
         if start.kind != SHAPE_BM:
             raise ShapeBMError(f"only a ShapeBM can be fine-tuned, and {start.card.name} is none")
         usual = cls.of(preset, {}).settings()
         own = {name: getattr(start.geometry, name) for name in _GEOMETRY}
         own |= {name: _FINE_TUNING_RATE * usual[name] for name in _RATES}
         own |= {"first_layer_share": 0, "second_layer_share": 0}
-        return cls.of(preset, own | ({_DETAIL: True} if start.detail else {}) | dict(changes))
+        if start.detail:
+            own[_DETAIL] = True
+        return cls.of(preset, own | dict(changes))
 
     def settings(self) -> dict[str, SettingValue]:
         """The value of each setting, by name, as a run stores them."""
@@ -154,7 +169,8 @@ def parse_settings(changes: Mapping[str, object], kind: str) -> dict[str, Settin
             continue
         if any(name in settings_of(other) for other in ALL_KINDS):
             raise ShapeBMError(f"a model of kind {kind} has no setting {name!r}")
-        hint = "".join(f"; is {near} meant?" for near in get_close_matches(name, settings, 1))
+        similar = get_close_matches(name, settings, n=1)
+        hint = f"; is {similar[0]} meant?" if similar else ""
         raise ShapeBMError(f"there is no setting {name!r}{hint}")
     return {
         name: _parse_value(name, settings[name].kind, str(value).strip().lower())
@@ -165,7 +181,7 @@ def parse_settings(changes: Mapping[str, object], kind: str) -> dict[str, Settin
 def _parse_value(name: str, kind: type[SettingValue], text: str) -> SettingValue:
     try:
         if kind is bool:
-            return (_TRUTHS | _FALSEHOODS)[text]
+            return _BOOLEANS[text]
         number = float(text)
         return int(number) if kind is int and number.is_integer() else kind(text)
     except (KeyError, ValueError):

@@ -9,27 +9,27 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 Maker: TypeAlias = Callable[[int, np.random.Generator], list[Tensor]]
-"""Makes so many examples, as tensors that have a row for each."""
+"""A function that makes a given number of examples, as tensors with a row for each."""
 
-_FIRST_CHUNKS = 8  # with which a pool starts
+_FIRST_CHUNKS = 8  # in the pool before the first update
 
 
 class Supply(NamedTuple):
-    """How examples are made and used again."""
+    """How examples are made and reused."""
 
-    uses: int = 4  # of each, on average
+    uses: int = 4  # how often each example is used, on average
     chunk: int = 8  # examples that are made together
-    chunks: int = 32  # that the pool holds
-    workers: int = 0  # processes that make them; with none, the trainer's does
+    chunks: int = 32  # the pool's capacity
+    workers: int = 0  # processes that make examples; with 0, the trainer's own process does
 
     @classmethod
     def fresh(cls, batch: int) -> "Supply":
-        """Each batch is made when it is needed, and so may come from something that changes."""
+        """A supply without reuse, for examples whose source changes during training."""
         return cls(uses=1, chunk=batch, chunks=1)
 
 
 class _Chunks(Dataset[list[Tensor]]):
-    """Each chunk follows from a seed and its number, so that a checkpoint need not hold any."""
+    """Each chunk depends only on the seed and its number, so a checkpoint need not store any."""
 
     def __init__(self, make: Maker, size: int, seed: int) -> None:
         self._make, self._size, self._seed = make, size, seed
@@ -41,7 +41,10 @@ class _Chunks(Dataset[list[Tensor]]):
 def pooled_batches(
     make: Maker, updates: range, batch: int, supply: Supply, seed: int, device: torch.device
 ) -> Iterator[list[Tensor]]:
-    """A batch for each of `updates`, from the newest chunks. None depends on where those begin."""
+    """Yield a batch for each of `updates`, drawn from the newest chunks.
+
+    An update's batch does not depend on where the range starts, so a resumed run gets the same.
+    """
 
     def chunks_until(update: int) -> int:
         return _FIRST_CHUNKS + update * batch // (supply.uses * supply.chunk)
@@ -52,14 +55,15 @@ def pooled_batches(
         batch_size=None,
         sampler=range(made, chunks_until(updates.stop)),
         num_workers=supply.workers,
-        generator=torch.Generator(),  # or it would draw from the caller's global one
+        generator=torch.Generator(),  # otherwise the loader would advance torch's global generator
     )
     chunks, size = iter(loader), supply.chunk * supply.chunks
     pool: list[Tensor] = []
     for update in updates:
         while made < chunks_until(update):
             columns = next(chunks)
-            pool = pool or [x.new_empty((size, *x.shape[1:]), device=device) for x in columns]
+            if not pool:
+                pool = [x.new_empty((size, *x.shape[1:]), device=device) for x in columns]
             for kept, new in zip(pool, columns, strict=True):
                 kept.narrow(0, made * supply.chunk % size, supply.chunk).copy_(new)
             made += 1

@@ -41,15 +41,15 @@ def _check_ranges(recipe: Any) -> None:
 class AscentRecipe:
     """The settings of gradient ascent, which every kind of model has."""
 
-    updates: int = _setting(36_000, 1, _MANY, "In all, any pre-training included")
+    updates: int = _setting(36_000, 1, _MANY, "Total updates, including any pre-training")
     learning_rate: float = _setting(
-        1.5e-3, 1e-9, 1000, "After any pre-training: constant for half the time, then falling to 0"
+        1.5e-3, 1e-9, 1000, "Rate after any pre-training: constant for half, then falling to 0"
     )
     adam: bool = _setting(True, 0, 1, "Adam, or else plain gradient ascent with momentum")
-    momentum: float = _setting(0.9, 0, 0.999, "Of either optimiser")
+    momentum: float = _setting(0.9, 0, 0.999, "Momentum of either optimiser")
     weight_decay: float = _setting(3e-4, 0, 1, "Pulls the weights, but not the biases, to zero")
     batch: int = _setting(48, 0, 100_000, "Shapes in each update; 0 takes all, which is an epoch")
-    sweeps: int = _setting(15, 1, 10_000, "Of the chains on the model's side, for each update")
+    sweeps: int = _setting(15, 1, 10_000, "Sweeps of the model's chains in each update")
 
     def __post_init__(self) -> None:
         _check_ranges(self)
@@ -59,11 +59,11 @@ class AscentRecipe:
 class MachineRecipe(AscentRecipe):
     """The settings that Boltzmann machines of shapes share."""
 
-    affine_warp: float = _setting(0.055, 0, 1, "Its standard deviation, in half-images")
-    elastic_warp: float = _setting(0.05, 0, 1, "Likewise, for the smooth displacement field")
-    first_hidden_bias: float = _setting(-2.0, -20, 20, "Where the biases of h1 start, from noise")
+    affine_warp: float = _setting(0.055, 0, 1, "Deviation of random affine warps, in half-images")
+    elastic_warp: float = _setting(0.05, 0, 1, "Deviation of random smooth warps, in half-images")
+    first_hidden_bias: float = _setting(-2.0, -20, 20, "Initial bias of h1, with random filters")
     centring: bool = _setting(True, 0, 1, "Measure units from their mean activities")
-    offset_rate: float = _setting(0.01, 0, 1, "Of the moving averages of those activities")
+    offset_rate: float = _setting(0.01, 0, 1, "Rate at which the mean activities are updated")
     weight_sparsity: float = _setting(
         0.0, 0, 10, "An L1 penalty: each update shrinks the filters by this times the rate"
     )
@@ -76,17 +76,17 @@ class MachineRecipe(AscentRecipe):
 class ShapeBmRecipe(MachineRecipe):
     """A ShapeBM's settings. The defaults train all layers together from scratch, with centring."""
 
-    mean_field_passes: int = _setting(3, 1, 1000, "For the hidden layers, given a shape")
-    chains: int = _setting(48, 1, 100_000, "Persistent chains, for the model's side")
+    mean_field_passes: int = _setting(3, 1, 1000, "Passes to infer a shape's hidden layers")
+    chains: int = _setting(48, 1, 100_000, "Persistent chains that sample the model")
     restarted_chains: int = _setting(
-        4, 0, 100_000, "The oldest give way to this many annealed ones"
+        4, 0, 100_000, "Oldest chains that each restart replaces by annealed ones"
     )
     restart_every: int = _setting(8, 1, _MANY, "Updates between restarts")
-    restart_sweeps: int = _setting(120, 1, 100_000, "Over which a restarted chain cools")
-    restart_temperature: float = _setting(1.5, 1, 1000, "From which it cools")
-    first_layer_share: float = _setting(0.0, 0, 1, "Of the updates, to pre-train the filters")
-    second_layer_share: float = _setting(0.0, 0, 1, "Of the updates, to pre-train the top layer")
-    pretraining_rate: float = _setting(3e-3, 1e-9, 1000, "The learning rate of those two stages")
+    restart_sweeps: int = _setting(120, 1, 100_000, "Sweeps over which a restarted chain cools")
+    restart_temperature: float = _setting(1.5, 1, 1000, "Initial temperature of a restarted chain")
+    first_layer_share: float = _setting(0.0, 0, 1, "Share of the updates to pre-train the filters")
+    second_layer_share: float = _setting(0.0, 0, 1, "Share of the updates to pre-train h2")
+    pretraining_rate: float = _setting(3e-3, 1e-9, 1000, "Learning rate during pre-training")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -110,13 +110,13 @@ class RbmRecipe(MachineRecipe):
     """A plain RBM's settings."""
 
     restart_share: float = _setting(
-        1.0, 0, 1, "Of the chains, to start at their shape; 1 is contrastive divergence"
+        1.0, 0, 1, "Share of chains restarted at their shape; 1 is contrastive divergence"
     )
     annealed_chains: int = _setting(
-        0, 0, 100_000, "Of each batch's chains, to replace by new samples of the model"
+        0, 0, 100_000, "Chains in each batch to replace by new samples of the model"
     )
     part_radius: float = _setting(
-        0.0, 0, 1, "Filters start as parts of shapes, of this share of the side; at 0, as noise"
+        0.0, 0, 1, "Filters start as parts of this radius, as a share of the side; 0 for noise"
     )
 
 
@@ -124,8 +124,8 @@ class RbmRecipe(MachineRecipe):
 class SparseRecipe(RbmRecipe):
     """A sparse RBM's settings."""
 
-    sparsity_target: float = _setting(0.2, 0, 1, "The mean activity that units are drawn to")
-    sparsity_cost: float = _setting(10.0, 0, 1000, "Of the squared gap to that target")
+    sparsity_target: float = _setting(0.2, 0, 1, "Target for each unit's mean activity")
+    sparsity_cost: float = _setting(10.0, 0, 1000, "Penalty on the squared gap to that target")
 
 
 @dataclass(frozen=True)
@@ -133,11 +133,11 @@ class SelectionRecipe:
     """The settings of the Beta-Bernoulli process, which selects hidden units."""
 
     multi_task: bool = _setting(True, 0, 1, "A pi for each class, or else one for all")
-    alpha: float = _setting(1.0, 1e-6, _MANY, "Of the Beta prior; more selects more units")
-    beta: float = _setting(5.0, 1e-6, _MANY, "Of the Beta prior; more selects fewer")
-    first_pi: float = _setting(0.5, 1e-9, 1, "Where pi starts")
-    warm_up_share: float = _setting(0.04, 0, 1, "Of the updates, in which pi stays where it starts")
-    least_pi: float = _setting(1e-3, 1e-9, 1, "A floor, so that an unused unit can come back")
+    alpha: float = _setting(1.0, 1e-6, _MANY, "Alpha of the Beta prior; higher selects more units")
+    beta: float = _setting(5.0, 1e-6, _MANY, "Beta of the Beta prior; higher selects fewer units")
+    first_pi: float = _setting(0.5, 1e-9, 1, "Initial value of pi")
+    warm_up_share: float = _setting(0.04, 0, 1, "Share of the updates before pi starts to change")
+    least_pi: float = _setting(1e-3, 1e-9, 1, "Minimum pi, so that an unused unit can recover")
 
 
 @dataclass(frozen=True)
@@ -149,22 +149,24 @@ class BbpRecipe(SelectionRecipe, RbmRecipe):
 class PhotoRecipe(SelectionRecipe, AscentRecipe):
     """A photo network's settings. The layers share the updates equally."""
 
-    hog_units: int = _setting(400, 1, 100_000, "In the machine of each HOG histogram")
-    colour_units: int = _setting(100, 1, 100_000, "Of each colour histogram")
-    texture_units: int = _setting(400, 1, 100_000, "Of each texture histogram, or imported one")
+    hog_units: int = _setting(400, 1, 100_000, "Hidden units for each HOG histogram")
+    colour_units: int = _setting(100, 1, 100_000, "Hidden units for each colour histogram")
+    texture_units: int = _setting(
+        400, 1, 100_000, "Hidden units for each texture or imported histogram"
+    )
     takes_roots: bool = _setting(True, 0, 1, "Count words from the histograms' square roots")
-    layers: int = _setting(3, 1, 3, "Of machines")
-    second_units: int = _setting(1500, 1, 100_000, "In the second layer")
-    third_units: int = _setting(750, 1, 100_000, "In the third")
-    upper_learning_rate: float = _setting(2e-3, 1e-9, 1000, "Of those two layers")
-    upper_weight_decay: float = _setting(1e-2, 0, 1, "Of those two layers")
-    first_weight_scale: float = _setting(0.01, 0, 1, "The standard deviation of the first weights")
-    first_hidden_bias: float = _setting(-2.0, -20, 20, "Where a first-layer unit's input starts")
-    upper_hidden_bias: float = _setting(-4.0, -20, 20, "Where that of a unit above starts")
+    layers: int = _setting(3, 1, 3, "Layers of machines")
+    second_units: int = _setting(1500, 1, 100_000, "Units in the second layer")
+    third_units: int = _setting(750, 1, 100_000, "Units in the third layer")
+    upper_learning_rate: float = _setting(2e-3, 1e-9, 1000, "Learning rate of the upper layers")
+    upper_weight_decay: float = _setting(1e-2, 0, 1, "Weight decay of the upper layers")
+    first_weight_scale: float = _setting(0.01, 0, 1, "Standard deviation of the initial weights")
+    first_hidden_bias: float = _setting(-2.0, -20, 20, "Initial input of a first-layer unit")
+    upper_hidden_bias: float = _setting(-4.0, -20, 20, "Initial input of an upper-layer unit")
     centring: bool = _setting(True, 0, 1, "Measure units from their mean activities")
-    selects: bool = _setting(True, 0, 1, "BBP-RBMs, or else plain or sparse RBMs")
-    sparsity_target: float = _setting(0.2, 0, 1, "The mean activity that units are drawn to")
-    sparsity_cost: float = _setting(0.0, 0, 1000, "Of the squared gap to that target")
+    selects: bool = _setting(True, 0, 1, "Use BBP-RBMs, or else plain or sparse RBMs")
+    sparsity_target: float = _setting(0.2, 0, 1, "Target for each unit's mean activity")
+    sparsity_cost: float = _setting(0.0, 0, 1000, "Penalty on the squared gap to that target")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -184,14 +186,14 @@ class PhotoRecipe(SelectionRecipe, AscentRecipe):
 class StickRecipe:
     """The settings for fitting the stick field and the framing network."""
 
-    updates: int = _setting(18_000, 1, _MANY, "By default in proportion to the machine's")
+    updates: int = _setting(18_000, 1, _MANY, "Updates; by default in proportion to the machine's")
     learning_rate: float = _setting(
-        4e-3, 1e-9, 1000, "AdamW's: a short warm-up, then falling to zero"
+        4e-3, 1e-9, 1000, "Peak rate: a short warm-up, then falling to zero"
     )
-    weight_decay: float = _setting(0.05, 0, 1, "AdamW's")
+    weight_decay: float = _setting(0.05, 0, 1, "Weight decay of the AdamW optimiser")
     batch: int = _setting(16, 1, 10_000, "Sketches in each update")
-    affine_warp: float = _setting(0.045, 0, 1, "As for the machine")
-    elastic_warp: float = _setting(0.04, 0, 1, "As for the machine")
+    affine_warp: float = _setting(0.045, 0, 1, "Deviation of random affine warps, in half-images")
+    elastic_warp: float = _setting(0.04, 0, 1, "Deviation of random smooth warps, in half-images")
 
     def __post_init__(self) -> None:
         _check_ranges(self)
@@ -201,12 +203,14 @@ class StickRecipe:
 class DetailRecipe:
     """The settings for fitting the detail network."""
 
-    updates: int = _setting(15_000, 1, _MANY, "By default in proportion to the machine's")
-    learning_rate: float = _setting(1.5e-3, 1e-9, 1000, "A short warm-up, then falling to zero")
+    updates: int = _setting(15_000, 1, _MANY, "Updates; by default in proportion to the machine's")
+    learning_rate: float = _setting(
+        1.5e-3, 1e-9, 1000, "Peak rate: a short warm-up, then falling to zero"
+    )
     weight_decay: float = _setting(0.1, 0, 1, "Pulls the weights, but not the biases, to zero")
     batch: int = _setting(16, 1, 10_000, "Shapes in each update")
-    affine_warp: float = _setting(0.07, 0, 1, "As for the machine")
-    elastic_warp: float = _setting(0.035, 0, 1, "As for the machine")
+    affine_warp: float = _setting(0.07, 0, 1, "Deviation of random affine warps, in half-images")
+    elastic_warp: float = _setting(0.035, 0, 1, "Deviation of random smooth warps, in half-images")
 
     def __post_init__(self) -> None:
         _check_ranges(self)
@@ -214,19 +218,19 @@ class DetailRecipe:
 
 @dataclass(frozen=True)
 class Preset:
-    """A named choice of every setting. `summary` tells the user what it costs or follows."""
+    """A named choice of every setting. `summary` tells the user its duration or its origin."""
 
     summary: str
     recipe: AscentRecipe
     sticks: StickRecipe = field(default_factory=StickRecipe)
-    geometry: Mapping[str, int] = field(default_factory=dict)  # where it is not the default
-    detail: DetailRecipe = field(default_factory=lambda: DetailRecipe(500))
-    clusters: int = 0  # the most that the model keeps, for its chains to start from
+    geometry: Mapping[str, int] = field(default_factory=dict)  # changes to the default `Geometry`
+    detail: DetailRecipe = field(default_factory=lambda: DetailRecipe(updates=500))
+    clusters: int = 0  # the maximum number of cluster means that are kept for chains to start from
 
 
-_BRIEF_STICKS, _LONGER_STICKS = StickRecipe(600), StickRecipe(4_000)
+_BRIEF_STICKS, _LONGER_STICKS = StickRecipe(updates=600), StickRecipe(updates=4_000)
 
-
+# Settings that make filters look like parts of shapes.
 _READABLE: dict[str, Any] = {
     "part_radius": 0.18,
     "weight_sparsity": 0.02,

@@ -13,7 +13,7 @@ from shapebm.networks import raster
 from shapebm.networks.detail import PATCH
 from shapebm.networks.raster import RasterWeights
 from shapebm.resampling import resize_by_area
-from shapebm.training.convolution import convolutions, enlarge_batch
+from shapebm.training.convolution import convolutions, upsample_nearest
 from shapebm.training.network_trainer import NetworkTrainer, random_arrays
 from shapebm.training.presets import DetailRecipe
 from shapebm.training.raster_examples import ExampleMaker, Examples
@@ -23,7 +23,7 @@ _GAINS = {".second.": 0.2}  # so that each residual block starts near the identi
 
 
 class RasterTrainer(NetworkTrainer[RasterWeights]):
-    """Fits the raster network to the fine copies of the shapes. It needs no machine."""
+    """Fits the raster network to the high-resolution copies of the shapes. It needs no machine."""
 
     activity = "Training the detail network"
     divergence = "the detail network diverged at its update {}; try a lower detail.learning_rate"
@@ -46,7 +46,7 @@ class RasterTrainer(NetworkTrainer[RasterWeights]):
 
     def result(self) -> RasterWeights:
         recipe = {**asdict(self._recipe), "updates_done": self.updates_done, "seed": self._seed}
-        return RasterWeights(self.half_arrays(), recipe)
+        return RasterWeights(self.float16_arrays(), recipe)
 
     def loss(self) -> Tensor:
         return self.loss_of(self._examples.batch())
@@ -84,7 +84,7 @@ def raster_logits(weights: Mapping[str, Tensor], inputs: Tensor, embedding: Tens
         return planes.add_(linear(name, embedded)[..., None, None]).relu_()
 
     embedded = linear("embed", embedding).relu()
-    layers = raster.Layers(convolutions(weights), shift, enlarge_batch)
+    layers = raster.Layers(convolutions(weights), shift, upsample_nearest)
     patches = raster.raster_u_net(inputs.contiguous(memory_format=torch.channels_last), layers)
     # As `pixel_shuffle`, whose gradient would not have the channels last, and so be slow.
     n, _, rows, columns = patches.shape

@@ -24,9 +24,9 @@ from shapebm.training.doodles.examples import (
 from shapebm.training.network_trainer import NetworkTrainer, random_arrays
 from shapebm.training.pools import Supply, pooled_batches
 
-_UNNAMED_SHARE = 0.25  # of the examples, whose subject the reader must guess
-_THIN_WEIGHT = 8
-_JOINT_BLUR = 0.6  # cells
+_UNNAMED_SHARE = 0.25  # of the examples come without their subject, which the reader must guess
+_THIN_WEIGHT = 8  # the extra weight of thin parts in the shape's loss
+_JOINT_BLUR = 0.6  # the deviation of a joint's target heat map, in cells
 _GAINS = IDENTITY_GAINS | {"leave0": 0.0, "whole": 0.0, "places": 0.3}
 # The four orders in which the arms and the legs may come.
 _LIMB_ORDERS = (2, 3, 4, 5), (3, 2, 4, 5), (2, 3, 5, 4), (3, 2, 5, 4)
@@ -55,19 +55,15 @@ class ReaderTrainer(NetworkTrainer[dict[str, NDArray[np.float16]]]):
         shapes = array_shapes(reader.reader_layers())
         arrays = start or random_arrays(shapes, _GAINS, np.random.default_rng(seed))
         super().__init__(arrays, recipe, seed, device)
-        self._make, self._batch, self._supply = (
-            partial(make_examples, sources),
-            recipe.batch,
-            recipe.supply,
-        )
-        self._seed = seed
+        self._make = partial(make_examples, sources)
+        self._batch, self._supply, self._seed = recipe.batch, recipe.supply, seed
         self._batches: Iterator[list[Tensor]] | None = None
 
     def is_inner(self, name: str, weight: Tensor) -> bool:
         return weight.ndim == 2 and not name.startswith(("embed.", "leave0", "whole", "places"))
 
     def result(self) -> dict[str, NDArray[np.float16]]:
-        return self.half_arrays()
+        return self.float16_arrays()
 
     def loss(self) -> Tensor:
         if self._batches is None:
@@ -103,30 +99,31 @@ def reader_outputs(
 def reading_losses(
     outputs: Outputs[Tensor], examples: Examples, is_named: Tensor
 ) -> dict[str, Tensor]:
-    entropy = partial(functional.binary_cross_entropy_with_logits, reduction="none")
+    """The weighted terms of the reader's loss, by name."""
+    cross_entropy = partial(functional.binary_cross_entropy_with_logits, reduction="none")
     shapes, is_person = examples.shapes / 255, examples.subjects == SUBJECTS.index("figures")
-    # A thin leg counts for more, or it would be left out wherever its place is in doubt.
+    # Thin parts weigh more. Otherwise a leg would be left out wherever its position is uncertain.
     around = functional.avg_pool2d(shapes[:, None], 9, stride=1, padding=4)[:, 0]
     weights = 1 + _THIN_WEIGHT * shapes * (0.55 - around).clamp(min=0)
-    # Against the shape's area, or a thin person would count for less than an elephant.
-    of_shapes = (weights * entropy(outputs.shape, shapes)).sum(dim=(1, 2))
-    of_shapes = of_shapes / (shapes.sum(dim=(1, 2)) + 600)
+    # Dividing by the shape's area makes a thin person count as much as an elephant.
+    shape_losses = (weights * cross_entropy(outputs.shape, shapes)).sum(dim=(1, 2))
+    shape_losses = shape_losses / (shapes.sum(dim=(1, 2)) + 600)
     subjects = functional.cross_entropy(outputs.subjects, examples.subjects, reduction="none")
     turns = torch.stack([examples.angles.cos(), examples.angles.sin()], dim=1)
     kinds = functional.cross_entropy(outputs.kinds, examples.kinds.long(), ignore_index=NO_LINE)
     return {
-        "shape": 2 * (of_shapes * examples.has_shape).mean(),
+        "shape": 2 * (shape_losses * examples.has_shape).mean(),
         "kinds": 2 * kinds,
         "joints": 0.6 * (_joint_losses(outputs, examples) * is_person).mean(),
         "subject": 0.3 * (subjects * ~is_named).mean(),
         "turn": 0.3 * (outputs.turn - turns).square().sum(dim=1).mean(),
-        "facing": 0.2 * entropy(outputs.mirrored, examples.mirrored.float()).mean(),
-        "outline": 0.1 * entropy(outputs.is_outline, examples.is_outline.float()).mean(),
+        "facing": 0.2 * cross_entropy(outputs.mirrored, examples.mirrored.float()).mean(),
+        "outline": 0.1 * cross_entropy(outputs.is_outline, examples.is_outline.float()).mean(),
     }
 
 
 def _joint_losses(outputs: Outputs[Tensor], examples: Examples) -> Tensor:
-    """Of each example, with its arms and its legs in the order that suits the outputs best."""
+    """Each example's loss for joints and members, in the best order of its arms and legs: [n]."""
     centres = torch.arange(CELLS, device=examples.joints.device) + 0.5
     squares = (examples.joints[..., None] / PATCH - centres).square()
     across, down = (-squares / (2 * _JOINT_BLUR**2)).softmax(dim=-1).unbind(dim=2)

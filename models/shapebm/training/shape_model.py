@@ -26,7 +26,7 @@ from shapebm.networks.raster import RasterWeights
 from shapebm.parts import named_parts
 from shapebm.progress import Progress, no_progress
 from shapebm.sampling.backends.torch_devices import resolve_device
-from shapebm.training.contours import ContourTrainer, lesson_for
+from shapebm.training.contours import ContourTrainer, task_for
 from shapebm.training.contrastive import ContrastiveStage
 from shapebm.training.factors import FactorStage
 from shapebm.training.joint import JointStage
@@ -82,7 +82,7 @@ def train(
     """Train a model on masks, and return it.
 
     masks: 2-D arrays or tensors, positive on the shape, or paths to read as `read_masks` does.
-        Probabilities are cut midway, and masks of another size are cropped and resized.
+        Probabilities are thresholded midway, and masks of another size are cropped and resized.
     kind: "shapebm", "rbm", "sparse-rbm", "bbp-rbm" or "factor-analysis".
     classes: a name or number for each mask; a "bbp-rbm" learns a pi for each class.
     parts: the names of several parts, whose numbers, from 1, the masks then hold.
@@ -103,21 +103,23 @@ def train(
     """
     if kind == PHOTO_NETWORK:
         raise ShapeBMError("a photo network learns from photos, with train_photo_network")
-    (height, width), seed, masks = as_size(size), as_seed(seed), given_masks(masks)
+    height, width = as_size(size)
+    seed, masks = as_seed(seed), given_masks(masks)
     changes = {"height": height, "width": width, "sticks": bool(sticks)}
     if updates is not None:
         changes["updates"] = as_count(updates, "updates", least=0)
     if detail is not None:
         changes["detail"] = detail
-    learned = named_parts(parts)
+    model_parts = named_parts(parts)
     if start is not None:
         check_model(start)
         del changes["height"], changes["width"]
         plan = Plan.to_fine_tune(start, preset, {**changes, **(settings or {})})
-        pad, learned, credit = start.card.is_padded, start.parts, start.card.credit_with(credit)
+        pad, model_parts = start.card.is_padded, start.parts
+        credit = start.card.credit_with(credit)
     else:
         plan = Plan.of(preset, {**changes, **(settings or {})}, kind)
-    shapes = ShapeSet.from_masks(masks, plan.geometry.size, pad, learned, plan.learns_detail)
+    shapes = ShapeSet.from_masks(masks, plan.geometry.size, pad, model_parts, plan.learns_detail)
     if classes is not None:
         shapes = shapes.with_classes([_class_name(each) for each in classes])
     model = train_model(shapes, plan, seed, device, progress, start)
@@ -125,8 +127,12 @@ def train(
 
 
 def _class_name(given: object) -> str:
-    """Text is kept as the object that it is, since that may know itself for a path of folders."""
-    return given if isinstance(given, str) else str(getattr(given, "tolist", lambda: given)())
+    """The name of a class that was given as text, a number, or a NumPy or torch scalar."""
+    if isinstance(given, str):
+        return given  # not `str(given)`, which would lose the type of a `FolderClass`
+    if hasattr(given, "tolist"):
+        return str(given.tolist())
+    return str(given)
 
 
 def train_model(
@@ -143,7 +149,7 @@ def train_model(
 
 
 class ModelTrainer(Trainer[Model]):
-    """Trains a machine and its helper networks in turns, so an early stop leaves some of each."""
+    """Trains a machine and its helper networks interleaved, so a run can stop at any time."""
 
     def __init__(
         self,
@@ -154,9 +160,10 @@ class ModelTrainer(Trainer[Model]):
         given: Model | None = None,
         start: Model | None = None,
     ) -> None:
-        """A `given` model is kept as it is, and only gains the networks that `plan` learns.
+        """Set up a trainer for the machine, and for each helper network that `plan` learns.
 
-        Whatever is learned begins as it is in `start`, and not at random.
+        given: a model whose machine is kept unchanged, so that only helper networks are trained.
+        start: a model to fine-tune, whose weights replace the random initial ones.
         """
         card = replace(card, recipe={"preset": plan.preset})
         if start:
@@ -174,32 +181,33 @@ class ModelTrainer(Trainer[Model]):
         if plan.learns_detail and shapes.fine is None:
             _log.info("%s, so the model gets no detail network", NO_DETAIL_IN_MASKS)
         elif plan.learns_detail:
-            # Parts have no single outline, and a network that is fine-tuned stays of its kind.
+            # Several parts need the raster network. A fine-tuned network keeps its kind.
             raster = detail if isinstance(detail, RasterWeights) else None
             contours = detail if isinstance(detail, ContourWeights) else None
             has_outline = len(shapes.parts) == 1 and raster is None
             recipe, machine = plan.detail_recipe, self._gibbs_machine()
-            if has_outline and (lesson := lesson_for(shapes, recipe, contours, machine)):
-                # A pool would hold guides of the machine as it was, which no checkpoint keeps.
+            if has_outline and (task := task_for(shapes, recipe, contours, machine)):
+                # A pool would hold guides from earlier weights, which a resume could not recreate.
                 supply = Supply.fresh(recipe.batch)
-                self._detail = ContourTrainer([lesson], recipe, card.seed, device, supply)
+                self._detail = ContourTrainer([task], recipe, card.seed, device, supply)
             else:
                 self._detail = self._raster_trainer(raster)
                 self._min_detail_updates = 0 if raster else MIN_DETAIL_UPDATES
-        self._line_up_trainers()
+        self._collect_trainers()
 
     def _gibbs_machine(self) -> Machine[Any] | None:
-        """The ShapeBM that is given, or the one that is learning. None for any other kind."""
+        """The ShapeBM that is given or being trained. None for any other kind of model."""
         if self._machine.kind != SHAPE_BM:
             return None
         if isinstance(self._machine, Model):
             return self._machine.numpy_machine()
         return self._machine.machine
 
-    def _line_up_trainers(self) -> None:
+    def _collect_trainers(self) -> None:
         named = {"machine": self._machine, "sticks": self._sticks, "detail": self._detail}
         self._trainers = {name: each for name, each in named.items() if isinstance(each, Trainer)}
-        self._leader, *self._followers = self._trainers.values()  # the first sets the pace
+        # Updates are counted by the first trainer. The others keep up in proportion.
+        self._leader, *self._followers = self._trainers.values()
         self.updates = self._leader.updates
 
     @property
@@ -217,9 +225,8 @@ class ModelTrainer(Trainer[Model]):
         model = self._machine if isinstance(self._machine, Model) else self._machine.result()
         if self._sticks:
             model = replace(model, sticks=self._sticks.result())
-        if (detail := self._detail) and detail.updates_done >= min(
-            self._min_detail_updates, detail.updates
-        ):
+        detail = self._detail
+        if detail and detail.updates_done >= min(self._min_detail_updates, detail.updates):
             model = replace(model, detail=detail.result())
         return model
 
@@ -231,10 +238,10 @@ class ModelTrainer(Trainer[Model]):
                 raise ShapeBMError("the model has no stick field to go on with")
             self._sticks.restore(model.sticks, strip_prefix("sticks", state))
         if isinstance(self._detail, ContourTrainer) and f"detail.{SUBJECT}" not in state:
-            # A checkpoint of version 1 goes on with the raster network that it began.
+            # A checkpoint of version 1 has a raster network, so training continues with that.
             self._detail = self._raster_trainer()
             self._min_detail_updates = 0 if model.detail else MIN_DETAIL_UPDATES
-            self._line_up_trainers()
+            self._collect_trainers()
         if self._detail:
             self._detail.restore(model.detail, strip_prefix("detail", state))
         self.updates_done = self._leader.updates_done
@@ -256,7 +263,7 @@ class MachineTrainer(Trainer[Model]):
     ) -> None:
         self._recipe = recipe = plan.recipe
         self.kind, self.updates, self._shapes = plan.kind, recipe.updates, shapes
-        self._finished: Model | None = None  # a BBP-RBM with its readout, which takes seconds
+        self._finished: Model | None = None  # caches a BBP-RBM's readout, which takes seconds
         self._rng = rng = np.random.default_rng(card.seed)
         self._untrained = untrained_model(shapes, plan, card)
         if start and start.geometry != self._untrained.geometry:
@@ -266,8 +273,8 @@ class MachineTrainer(Trainer[Model]):
             start = None
         if start:
             self._untrained = replace(self._untrained, parameters=start.parameters)
-        if most := PRESETS[plan.kind][plan.preset].clusters:
-            clusters = cluster_shapes(shapes.shapes, shapes.labels, most)
+        if max_clusters := PRESETS[plan.kind][plan.preset].clusters:
+            clusters = cluster_shapes(shapes.shapes, shapes.labels, max_clusters)
             self._untrained = replace(self._untrained, clusters=clusters)
         self._stages: dict[str, tuple[Stage, int]]
         resolved, notices = resolve_device(device)
@@ -298,13 +305,14 @@ class MachineTrainer(Trainer[Model]):
     def result(self) -> Model:
         card = self._untrained.card
         recipe = {**card.recipe, **asdict(self._recipe), "updates_done": self.updates_done}
-        parameters, first = collect_state(self.machine.parameters()), self._stage_of(0)[0]
+        parameters = collect_state(self.machine.parameters())
+        first_stage, _, _ = self._stage_of(0)
         model = replace(
             self._untrained,
             parameters=parameters,
             card=replace(card, recipe=recipe),
             kind=self.kind,
-            priors=first.priors() if isinstance(first, ContrastiveStage) else None,
+            priors=first_stage.priors() if isinstance(first_stage, ContrastiveStage) else None,
         )
         if not (model.classes and self.updates_done == self.updates):
             return model
@@ -323,7 +331,7 @@ class MachineTrainer(Trainer[Model]):
         return {"rng": self._rng, **{name: stage for name, (stage, _) in self._stages.items()}}
 
     def _stage_of(self, update: int) -> tuple[Stage, int, int]:
-        """The stage of an update, its number within that stage, and the stage's count."""
+        """The stage that makes an update, the update's number in it, and its total of updates."""
         for stage, count in self._stages.values():
             if update < count:
                 return stage, update, count
@@ -335,7 +343,8 @@ class MachineTrainer(Trainer[Model]):
         weights = [each for each in (machine.filters, machine.top_weights) if each.numel()]
         largest = torch.stack([end.abs() for each in weights for end in each.aminmax()]).max()
         biases = machine.pixel_bias.sum() + machine.hidden_bias.sum() + machine.top_bias.sum()
-        if not (largest < MAX_WEIGHT) & biases.isfinite():
+        is_sound = (largest < MAX_WEIGHT) & biases.isfinite()  # one tensor, so a GPU syncs once
+        if not is_sound:
             raise ShapeBMError(
                 f"the weights diverged at update {self.updates_done + 1}; try a lower learning rate"
             )

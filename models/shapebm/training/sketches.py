@@ -1,4 +1,4 @@
-"""Imitations of what people draw, made from masks and any joints, for the stick networks."""
+"""Random stick figures that imitate people's drawings, as training data for the stick networks."""
 
 import math
 from collections import deque
@@ -23,29 +23,29 @@ from shapebm.training.presets import StickRecipe
 from shapebm.training.stage import StateDict, Stateful, Warper, warped_labels, warped_points
 
 _CPU = torch.device("cpu")
-_MAX_SUBJECTS = 2048
-_SKETCHES_FOR_EACH_SUBJECT = 8  # on average; tracing a shape costs far more than sketching it
-_TILTED_SHARE = 0.15  # so that a figure may rear or dive further than any mask does
+_POOL_SIZE = 2048
+_SKETCHES_PER_SHAPE = 8  # on average; skeletonising a shape costs far more than sketching it
+_TILTED_SHARE = 0.15  # of the shapes are rotated, to cover steeper poses than any mask has
 _TILT_DEGREES = 25
 _ASPECT_NOISE = 0.1
-_STRETCH = 0.12  # of a padded shape, so that proportions follow a figure beyond those of any mask
-_RIGGED_SHARE = 0.8  # of the sketches of a shape that has joints; the rest follow its skeleton
-_RINGED_SHARE, _RIGGED_RINGED_SHARE = 0.12, 0.4  # of the sketches, whose head is a ring
-_FRAME_NOISE = 0.025  # of a side; the frame around a drawn figure is only a guess
+_STRETCH = 0.12  # the deviation of a padded shape's stretch, to cover more proportions
+_RIGGED_SHARE = 0.8  # of the sketches follow a shape's joints, if it has any; the rest its skeleton
+_RINGED_SHARE, _RIGGED_RINGED_SHARE = 0.12, 0.4  # of the sketches have a ring for a head
+_FRAME_NOISE = 0.025  # a fraction of a side, since the frame around a drawn figure is only a guess
 
 
 class Sketch(NamedTuple):
-    """What each network is given, and what it should answer."""
+    """The inputs and the targets of the stick field and of the framing network."""
 
-    distances: Floats  # [height, width]
-    shape: Floats  # [height, width], from 0 to 1
-    thumbnails: Floats
-    margins: Floats  # [4]
+    distances: Floats  # the field's input: the distance to the sticks, [height, width]
+    shape: Floats  # the field's target, [height, width], from 0 to 1
+    thumbnails: Floats  # the framing network's input
+    margins: Floats  # the framing network's target, [4]
 
 
 @dataclass(frozen=True, eq=False)
-class _Subject:
-    """A warped shape. All else follows from its fields, so a checkpoint keeps only those."""
+class _WarpedShape:
+    """A warped training shape. A checkpoint stores the fields, and the rest is computed again."""
 
     shape: Flags
     aspect_ratio: float
@@ -65,7 +65,7 @@ class _Subject:
 
     @cached_property
     def straight(self) -> Figure:
-        """A figure of straight bones, the most telling first."""
+        """A figure of straight bones, the most important first."""
         stride = 1 + int(self.skeleton.sum()) // 16
         return straight_figure(self.skeleton, 10, self.tolerance, stride)
 
@@ -76,39 +76,41 @@ class _Subject:
 
 
 class Sketcher(Stateful):
-    """A source of random stick figures, each with the warped training shape that it stands for."""
+    """Generates random stick figures, each with the warped training shape that it depicts."""
 
     def __init__(self, shapes: ShapeSet, recipe: StickRecipe, rng: np.random.Generator) -> None:
         self._shapes, self._size, self._rng = shapes, shapes.size, rng
-        # Lengths below are in pixels of a 32x32 grid. A padded shape fills less of its own.
+        # `_unit` is one pixel of a 32x32 grid. It is smaller for padded shapes, which fill less.
         self._unit = max(shapes.size) / 32 * (0.65 if shapes.is_padded else 1)
         self._warp = Warper(shapes.size, recipe.affine_warp, recipe.elastic_warp, _CPU)
-        self._subjects: deque[_Subject] = deque(maxlen=_MAX_SUBJECTS)
+        self._pool: deque[_WarpedShape] = deque(maxlen=_POOL_SIZE)
 
     def batch(self, count: int) -> Sketch:
         """Draw `count` sketches, stacked along a first axis."""
-        self._add_subjects(math.ceil(count / _SKETCHES_FOR_EACH_SUBJECT))
-        chosen = self._rng.integers(len(self._subjects), size=count)
-        sketches = [self._sketch(self._subjects[index]) for index in chosen]
+        self._add_to_pool(math.ceil(count / _SKETCHES_PER_SHAPE))
+        chosen = self._rng.integers(len(self._pool), size=count)
+        sketches = [self._sketch(self._pool[index]) for index in chosen]
         return Sketch(*(np.array(part, np.float32) for part in zip(*sketches, strict=True)))
 
     def state(self) -> StateDict:
-        subjects = self._subjects
-        return {
-            "shapes": np.array([each.shape for each in subjects], bool).reshape(-1, *self._size),
-            "aspect_ratios": np.array([each.aspect_ratio for each in subjects], np.float64),
-            "tolerances": np.array([each.tolerance for each in subjects], np.float64),
-            **(
-                {"joints": np.array([each.joints for each in subjects])} if self._shapes.rig else {}
-            ),
+        pool = self._pool
+        state: StateDict = {
+            "shapes": np.array([each.shape for each in pool], bool).reshape(-1, *self._size),
+            "aspect_ratios": np.array([each.aspect_ratio for each in pool], np.float64),
+            "tolerances": np.array([each.tolerance for each in pool], np.float64),
         }
+        if self._shapes.rig:
+            state["joints"] = np.array([each.joints for each in pool])
+        return state
 
     def restore(self, state: StateDict) -> None:
-        numbers = state["aspect_ratios"].tolist(), state["tolerances"].tolist()
-        joints = state["joints"] if self._shapes.rig else np.zeros((len(state["shapes"]), 0, 2))
-        self._subjects = deque(map(_Subject, state["shapes"], *numbers, joints), _MAX_SUBJECTS)
+        shapes = state["shapes"]
+        aspect_ratios, tolerances = state["aspect_ratios"].tolist(), state["tolerances"].tolist()
+        joints = state["joints"] if self._shapes.rig else np.zeros((len(shapes), 0, 2))
+        restored = map(_WarpedShape, shapes, aspect_ratios, tolerances, joints)
+        self._pool = deque(restored, maxlen=_POOL_SIZE)
 
-    def _add_subjects(self, count: int) -> None:
+    def _add_to_pool(self, count: int) -> None:
         rng = self._rng
         posed = [self._random_pose(int(i)) for i in rng.integers(len(self._shapes), size=count)]
         planes, aspect_ratios, shares = (np.array(part) for part in zip(*posed, strict=True))
@@ -118,7 +120,7 @@ class Sketcher(Stateful):
         places = (moved + 1) / 2 * self._size[::-1]
         for shape, aspect_ratio, joints in zip(shapes, aspect_ratios.tolist(), places, strict=True):
             tolerance = self._unit * float(rng.choice([1.5, 3], p=[0.75, 0.25]))
-            self._subjects.append(_Subject(shape, aspect_ratio, tolerance, joints))
+            self._pool.append(_WarpedShape(shape, aspect_ratio, tolerance, joints))
 
     def _random_pose(self, index: int) -> tuple[Floats, float, Points]:
         """A training shape's plane, aspect ratio and joints, perhaps tilted or stretched."""
@@ -126,11 +128,13 @@ class Sketcher(Stateful):
         plane = shapes.planes[index].sum(axis=0, dtype=np.float32) / FULL_COVERAGE
         joints = np.zeros((0, 2)) if shapes.joints is None else shapes.joints[index].astype(float)
         natural = np.array([shapes.aspect_ratios[index], 1], float)
-        angle = math.radians(rng.normal(0, _TILT_DEGREES)) * (rng.random() < _TILTED_SHARE)
+        angle = math.radians(rng.normal(0, _TILT_DEGREES))
+        if rng.random() >= _TILTED_SHARE:
+            angle = 0.0
         if not (angle or shapes.is_padded) or plane.max() <= 0.4:
             return plane, natural[0], joints
 
-        # Each map below works on shares of a frame, from 0 to 1.
+        # The maps below use coordinates from 0 to 1 across the frame.
         turn = np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
         stretch = rng.lognormal(0, _STRETCH, 2) if shapes.is_padded else 1
         linear, sides = (natural * stretch)[:, None] * turn, np.array(plane.shape[::-1])
@@ -146,28 +150,27 @@ class Sketcher(Stateful):
         )
         return np.asarray(posed), extent[0] / extent[1], (joints @ linear - origin) / extent
 
-    def _sketch(self, subject: _Subject) -> Sketch:
-        """One sketch, either as a picture in a known frame or, as in the editor, between pixels."""
+    def _sketch(self, warped: _WarpedShape) -> Sketch:
+        """Make one sketch: rasterised in an exact frame or, as in the editor, as free segments."""
         rng, size, rig = self._rng, self._size, self._shapes.rig
-        shape, head = subject.shape.astype(np.float32), None
+        shape, head = warped.shape.astype(np.float32), None
         is_picture = rng.random() < (1 / 4 if self._shapes.is_padded else 1 / 2)
-        if (
-            rig
-            and rng.random() < _RIGGED_SHARE
-            and (figure := rigged_figure(rig, subject.joints, rng))
-        ):
-            figure = self._jitter_joints(figure, subject.depth, 0.5 * rng.random())
-            if rng.random() < 0.2:  # as it is while it is being drawn
+        figure = None
+        if rig and rng.random() < _RIGGED_SHARE:
+            figure = rigged_figure(rig, warped.joints, rng)
+        if rig and figure:
+            figure = self._jitter_joints(figure, warped.depth, 0.5 * rng.random())
+            if rng.random() < 0.2:  # an unfinished drawing
                 figure = self._drop_bones(figure)
             if "head" in rig.joints and rng.random() < _RIGGED_RINGED_SHARE:
-                head = subject.joints[rig.joints.index("head")]
+                head = warped.joints[rig.joints.index("head")]
         else:
-            figure = self._skeleton_figure(subject, is_picture)
-            head = self._likely_head(subject, figure) if rng.random() < _RINGED_SHARE else None
+            figure = self._skeleton_figure(warped, is_picture)
+            head = self._likely_head(warped, figure) if rng.random() < _RINGED_SHARE else None
         if head is not None and not np.isnan(head).any():
-            figure, shape = self._ring_head(subject, figure, head)
+            figure, shape = self._ring_head(warped, figure, head)
 
-        framing = self._framing_example(subject, figure.segments, shape)
+        framing = self._framing_example(warped, figure.segments, shape)
         if is_picture:
             sticks = rasterise(figure.segments, size)
             return Sketch(pixel_distance_map(sticks), np.maximum(shape, sticks), *framing)
@@ -175,41 +178,44 @@ class Sketcher(Stateful):
         distances = distance_map(segments, size)
         return Sketch(distances, np.maximum(shape, (1.5 - 2 * distances).clip(0, 1)), *framing)
 
-    def _skeleton_figure(self, subject: _Subject, is_picture: bool) -> Figure:
+    def _skeleton_figure(self, warped: _WarpedShape, is_picture: bool) -> Figure:
+        """A figure from the shape's skeleton: exact, or of straight bones with jitter."""
         rng = self._rng
         if rng.random() < 1 / 3:
-            return subject.exact if is_picture else self._add_waves(subject.exact)
+            return warped.exact if is_picture else self._add_waves(warped.exact)
         if is_picture and rng.random() < 0.75:
-            return jitter_joints(self._drop_bones(subject.straight), self._size, rng)
-        return self._jitter_joints(self._drop_bones(subject.straight), subject.depth)
+            return jitter_joints(self._drop_bones(warped.straight), self._size, rng)
+        return self._jitter_joints(self._drop_bones(warped.straight), warped.depth)
 
-    def _likely_head(self, subject: _Subject, figure: Figure) -> Points:
-        """A joint that is high up, far out and in a thick place. Any ring should be filled."""
+    def _likely_head(self, warped: _WarpedShape, figure: Figure) -> Points:
+        """Guess the head: a joint that is high, far from the centre, and in a thick part."""
         points, sides = figure.points, np.array(self._size[::-1])
-        depth = subject.depth[pixel_indices(points, self._size)]
+        depth = warped.depth[pixel_indices(points, self._size)]
         x, y = (points / sides - 0.5).T
         scores = np.abs(x) - y + 0.15 * depth.clip(max=3) + self._rng.normal(0, 0.1, len(points))
         return np.asarray(points[scores.argmax()])
 
-    def _ring_head(self, subject: _Subject, figure: Figure, head: Points) -> tuple[Figure, Floats]:
-        """The figure with a ring around `head`, often too large, and the shape that fills it."""
+    def _ring_head(
+        self, warped: _WarpedShape, figure: Figure, head: Points
+    ) -> tuple[Figure, Floats]:
+        """Add a ring around `head`, often too large. Returns the figure and the enlarged shape."""
         rng, (height, width) = self._rng, self._size
-        depth = max(float(subject.depth[pixel_indices(head, self._size)]), self._unit)
+        depth = max(float(warped.depth[pixel_indices(head, self._size)]), self._unit)
         radius = min(depth * rng.uniform(0.7, 1.8), 0.16 * max(self._size))
-        cell = math.sqrt(subject.aspect_ratio * height / width)  # so that it is round on the canvas
+        cell = math.sqrt(warped.aspect_ratio * height / width)  # so that it is round on the canvas
         radii = radius * np.array([1 / cell, cell]) * rng.lognormal(0, 0.08, 2)
         outward = head - figure.points.mean(axis=0)
         centre = head + 0.6 * max(radius - depth, 0) * outward / max(np.hypot(*outward), 1)
         centre = centre.clip(0.6 * radii, (width, height) - 0.6 * radii)
         inside = np.hypot(*((centres_of(np.ones(self._size, bool)) - centre) / radii).T) < 1
-        shape = (subject.shape | inside.reshape(self._size)).astype(np.float32)
+        shape = (warped.shape | inside.reshape(self._size)).astype(np.float32)
         return with_ring(figure, centre, radii), shape
 
     def _framing_example(
-        self, subject: _Subject, segments: Points, shape: Floats
+        self, warped: _WarpedShape, segments: Points, shape: Floats
     ) -> tuple[Floats, Floats]:
         """The thumbnails of a figure, and the margins from it to the box of its shape."""
-        stretch = subject.aspect_ratio * self._rng.lognormal(0, _ASPECT_NOISE), 1.0
+        stretch = warped.aspect_ratio * self._rng.lognormal(0, _ASPECT_NOISE), 1.0
         scale, box = np.divide(stretch, self._size[::-1]), np.array([(0, 0), self._size[::-1]])
         if self._shapes.is_padded and shape.any():
             box = np.array([(span.start, span.stop) for span in bounding_box(shape > 0)[::-1]]).T
@@ -226,12 +232,13 @@ class Sketcher(Stateful):
         kept = rng.integers(1, 6) if kind < 0.13 else rng.integers(6, 11)
         figure = figure.without_bones(range(kept, count))
         if kind > 0.88 and len(figure.bones) > 3:
-            tips = [at for at in map(figure.bones_at, range(len(figure.joints))) if len(at) == 1]
-            return figure.without_bones([tips[i][0] for i in rng.permutation(len(tips))[:2]])
+            bones_by_joint = [figure.bones_at(joint) for joint in range(len(figure.joints))]
+            tips = [bones[0] for bones in bones_by_joint if len(bones) == 1]
+            return figure.without_bones([tips[i] for i in rng.permutation(len(tips))[:2]])
         return figure
 
     def _jitter_joints(self, figure: Figure, depth: Floats, strength: float = 1) -> Figure:
-        """Jitter the joints, most where the shape is thick, as people place those least well."""
+        """Jitter the joints, more where the shape is thick, as people are least precise there."""
         room = 0.6 * self._unit + 0.2 * depth[pixel_indices(figure.points, self._size)]
         spread = strength * self._rng.uniform(0.1, 1.3) * room[:, None]
         return figure.at(figure.points + self._rng.normal(0, spread, figure.points.shape))
@@ -242,6 +249,7 @@ class Sketcher(Stateful):
         return figure.at(figure.points + self._unit * rng.random() ** 2 * waves)
 
     def _jitter_frame(self, segments: Points, shape: Floats) -> tuple[Points, Floats]:
+        """Resample the segments and the shape in a frame whose sides are moved at random."""
         height, width = self._size
         sides = np.array([width, height])
         least, greatest = sides * self._rng.normal(

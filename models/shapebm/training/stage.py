@@ -25,14 +25,14 @@ Component: TypeAlias = (
 
 FIRST_WEIGHT_SCALE = 0.01
 MAX_WEIGHT = 100
-"""Sound models stay far below this; one such weight alone would decide its unit for good."""
+"""Training has diverged if a weight is this large: it would saturate its unit permanently."""
 
 _MOMENTS = {"step", "exp_avg", "exp_avg_sq"}, {"momentum_buffer"}  # of Adam, and of SGD
 _MAX_DIFFUSION = 0.25  # a longer step would overshoot
 _CONTROL_POINTS = 5
 _INVERSION_STEPS = 5
 _STRENGTH_SPREAD = 0.7
-"""Warps vary in strength by up to this share: weak ones keep detail, strong ones generalise."""
+"""Warps vary in strength by up to this fraction: weak ones keep detail, strong ones generalise."""
 
 
 class Stateful:
@@ -50,19 +50,19 @@ class Stateful:
 
 
 class Stage(Stateful, ABC):
-    """One procedure in the training of a machine."""
+    """One stage in the training of a machine, such as the pre-training of a layer."""
 
     title: ClassVar[str]
 
     @abstractmethod
     def update(self, number: int, total: int) -> None:
-        """Make one update of this stage's `total`, counting from 0."""
+        """Make update `number`, counting from 0, of this stage's `total`."""
 
 
 class Trainer(ABC, Generic[_Trained]):
-    """A training that can be left between any two updates, saved, and resumed."""
+    """A training process that can be stopped between any two updates, saved, and resumed."""
 
-    updates: int  # in all
+    updates: int  # the total
     updates_done: int = 0
 
     def run(self) -> Iterator[int]:
@@ -80,7 +80,7 @@ class Trainer(ABC, Generic[_Trained]):
     @property
     @abstractmethod
     def activity(self) -> str:
-        """What the next update is part of, in words for the user."""
+        """A description of the current work, for the user."""
 
     @abstractmethod
     def update(self) -> None:
@@ -88,10 +88,10 @@ class Trainer(ABC, Generic[_Trained]):
 
     @abstractmethod
     def result(self) -> _Trained:
-        """A copy of what is being trained, as it stands."""
+        """A copy of what is being trained, in its current state."""
 
     def state(self) -> StateDict:
-        """A copy of everything beside `result` that later updates depend on."""
+        """A copy of everything, apart from `result`, that later updates depend on."""
         return collect_state(self._components())
 
     @abstractmethod
@@ -137,13 +137,13 @@ def restore_state(components: Mapping[str, Component], state: StateDict) -> None
 
 
 def check_order(order: Tensor) -> None:
-    """Refuse a checkpoint's order of the examples unless it is a permutation."""
+    """Raise unless a checkpoint's order of the examples is a permutation."""
     if not torch.equal(order.sort().values, torch.arange(len(order), device=order.device)):
         raise ValueError("the order does not take each example once")
 
 
 def strip_prefix(name: str, state: StateDict) -> StateDict:
-    """The part of `state` that belongs to the component `name`, under its own keys."""
+    """The entries of `state` that belong to the component `name`, without that prefix."""
     prefix = f"{name}."
     return {key.removeprefix(prefix): a for key, a in state.items() if key.startswith(prefix)}
 
@@ -176,7 +176,7 @@ class Warper:
         strength = noise.new_empty(n, 1, 1).uniform_(-1, 1, generator=generator)
         noise *= 1 + _STRENGTH_SPREAD * strength
         shift = (noise @ self._basis).view(n, 2, *identity.shape[1:3]).permute(0, 2, 3, 1)
-        # Nothing moves across the border, so a shape still fills its box as cropped shapes do.
+        # The shift fades at the border, so a shape still fills its box as cropped shapes do.
         return identity + shift * (1 - identity**4)
 
 
@@ -188,7 +188,10 @@ def warped_labels(planes: Tensor, grids: Tensor) -> Tensor:
 
 
 def warped_points(points: Tensor, grids: Tensor) -> Tensor:
-    """Where `Warper.grids` take `points`, [n, points, 2], which run from -1 to 1 as they do."""
+    """Move `points`, [n, points, 2], as `grids` move pixels. Coordinates run from -1 to 1.
+
+    A grid maps output to input, so it is inverted by fixed-point iteration.
+    """
     start, moved = points[:, None], points[:, None]
     for _ in range(_INVERSION_STEPS):
         read = functional.grid_sample(
@@ -199,7 +202,7 @@ def warped_points(points: Tensor, grids: Tensor) -> Tensor:
 
 
 class Batches:
-    """Training shapes for each update, warped afresh."""
+    """Draws the training shapes for each update, with new random warps."""
 
     def __init__(
         self, shapes: ShapeSet, machine: ShapeBM, recipe: MachineRecipe, rng: np.random.Generator
@@ -210,11 +213,11 @@ class Batches:
         self._rows = torch.from_numpy(shapes.planes if self._warp else shapes.shapes).to(device)
 
     def labels(self, size: int) -> Tensor:
-        """`size` shapes at random, or for 0 each one once: [n, height, width]."""
+        """`size` random shapes, or all shapes if `size` is 0: [n, height, width]."""
         return self.chosen(self._rng.integers(len(self._rows), size=size) if size else None)
 
     def chosen(self, numbers: NDArray[np.int64] | None) -> Tensor:
-        """The shapes of those `numbers`, or for None all: [n, height, width]."""
+        """The shapes with the given indices, or all shapes for None: [n, height, width]."""
         rows = self._rows
         if numbers is not None:
             rows = rows.index_select(0, torch.tensor(numbers).to(rows.device))
@@ -233,7 +236,7 @@ class GradientAscent:
     def __init__(self, parameters: Mapping[str, Tensor], recipe: AscentRecipe, rate: float) -> None:
         self._parameters, self._rate, self._recipe = parameters, rate, recipe
         self.penalty_factors: Tensor | float = 1.0
-        """On the L1 penalty, for each weight of the filters."""
+        """A factor on the L1 penalty, for each weight of the filters."""
         biases = [tensor for name, tensor in parameters.items() if name.endswith("bias")]
         weights = [tensor for name, tensor in parameters.items() if not name.endswith("bias")]
         groups: list[dict[str, Any]] = [
@@ -277,7 +280,10 @@ def smooth_filters(filters: Tensor, step: float) -> None:
 
 
 def _restore_optimiser(optimiser: torch.optim.Optimizer, state: StateDict) -> None:
-    """A fused step checks no sizes, and would write outside a moment that is too small."""
+    """Load an optimiser's moments, and check their sizes.
+
+    A fused step does not check them, and would write out of bounds if a moment were too small.
+    """
     parameters = [each for group in optimiser.param_groups for each in group["params"]]
     moments: dict[int, dict[str, Tensor]] = {}
     for key, array in state.items():

@@ -16,14 +16,14 @@ from shapebm.networks.framing import framing_outputs
 from shapebm.networks.stick_field import field_inputs, u_net
 from shapebm.networks.weights import StickWeights, weight_shapes
 from shapebm.sampling.backends.torch_devices import resolve_device
-from shapebm.training.convolution import convolutions, enlarge_batch
+from shapebm.training.convolution import convolutions, upsample_nearest
 from shapebm.training.presets import StickRecipe
 from shapebm.training.sketches import Sketcher
 from shapebm.training.stage import Component, StateDict, Trainer, collect_state, restore_state
 
-_WARM_UP = 0.03  # of the run
+_WARM_UP = 0.03  # the fraction of the updates in which the rate rises
 _FACING_WEIGHT = 0.1
-_LOSERS_SHARE = 0.05
+_ALL_GUESSES_SHARE = 0.05  # of the loss of the guesses is their mean, and the rest is their minimum
 
 
 class StickTrainer(Trainer[StickWeights]):
@@ -69,8 +69,8 @@ class StickTrainer(Trainer[StickWeights]):
         batch = self._sketcher.batch(recipe.batch)
         arrays = field_inputs(batch.distances), batch.shape, batch.thumbnails, batch.margins
         # Copied, as the last bits of a product can depend on how its arrays are aligned.
-        inputs, shape, small, margins = (torch.tensor(x).to(self._device) for x in arrays)
-        usual, mirrored = framing_outputs(self._weights, small).unbind(dim=1)
+        inputs, shape, thumbnails, margins = (torch.tensor(x).to(self._device) for x in arrays)
+        usual, mirrored = framing_outputs(self._weights, thumbnails).unbind(dim=1)
         loss = (
             _field_loss(field_logits(self._weights, inputs), shape)
             + functional.l1_loss(usual[:, :4], margins)
@@ -98,16 +98,16 @@ def field_logits(weights: Mapping[str, Tensor], inputs: Tensor) -> Tensor:
     """Compute in torch what `StickField` computes, for a batch of `field_inputs`."""
     # Convolutions of so few channels are much faster with the channels last.
     inputs = inputs.contiguous(memory_format=torch.channels_last)
-    return u_net(inputs, convolutions(weights), enlarge_batch)
+    return u_net(inputs, convolutions(weights), upsample_nearest)
 
 
 def _field_loss(logits: Tensor, shape: Tensor) -> Tensor:
-    """A loss in which mostly the nearest guess learns, so each stands for one kind of shape."""
+    """The main estimate's loss, plus a winner-takes-most loss that makes the guesses specialise."""
     targets = shape[:, None].expand_as(logits)
     losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
     losses = losses.mean(dim=(2, 3))
     estimate, guesses = losses[:, 0], losses[:, 1:]
-    return (estimate + guesses.amin(dim=1).lerp(guesses.mean(dim=1), _LOSERS_SHARE)).mean()
+    return (estimate + guesses.amin(dim=1).lerp(guesses.mean(dim=1), _ALL_GUESSES_SHARE)).mean()
 
 
 def _untrained_arrays(rng: np.random.Generator) -> dict[str, Floats]:

@@ -1,4 +1,7 @@
-"""Animals and things as people draw them: as sticks, as outlines, or built from simple parts."""
+"""Doodles of animals and things: as sticks, as outlines, or built from simple parts.
+
+Most numbers here are probabilities, or lengths as fractions of the animal's longer side.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -12,23 +15,26 @@ from shapebm.rigging.skeleton import Complex, to_complex, to_points, unit
 from shapebm.training.doodles import shapes
 from shapebm.training.doodles.pen import Doodle, ellipse, resampled, ring, scatter, scribble
 
-_THICKEST_STICK = 0.12
+_THICKEST_STICK = 0.12  # a thing with a greater `depth` is never drawn as sticks
 _LEGGED = "mammals", "birds"
 
 
 class Animal(NamedTuple):
-    """A silhouette that is 1 across, and faces left."""
+    """A silhouette that faces left, scaled so that its longer side is 1."""
 
     subject: str
     outlines: list[Complex]  # the outer one first
     limbs: list[Complex]  # of a simple skeleton, each from its root
-    tips: list[int]  # the limbs that end freely
-    skeleton: list[Complex]  # the exact one
+    tips: list[int]  # the indices of the limbs that have a free end
+    skeleton: list[Complex]  # the lines of the exact skeleton
     depth: float  # the radius of the largest circle inside
 
     @property
     def weight(self) -> float:
-        """How often it is drawn. Else a doodle with stubs for legs would be read as a hamster."""
+        """The probability that this animal is used when it is picked.
+
+        Compact animals are used less. Otherwise any doodle with short legs would become a hamster.
+        """
         area = shapes.as_area(self.outlines[0])
         solidity = area.area / area.convex_hull.area
         least = {"mammals": 0.1, "birds": 0.45}.get(self.subject, 1)
@@ -36,44 +42,47 @@ class Animal(NamedTuple):
 
 
 def animal_doodle(animal: Animal, naturalness: float, rng: Generator) -> Doodle:
-    """naturalness: of the shape that it stands for, from 0 for the drawn proportions to 1."""
+    """Draw a random doodle of `animal`, with the shape that the reader should make of it.
+
+    naturalness: 0 gives that shape the doodle's distorted proportions, and 1 the animal's own.
+    """
     area, kind = shapes.as_area(animal.outlines[0]).simplify(0.006), rng.random()
-    head = _head_of(animal, area, rng)
+    head = _find_head(animal, area, rng)
     if animal.subject == "anything" and animal.depth > _THICKEST_STICK:
         kind = 1  # nobody draws a ball as a stick
-    doodle = Doodle([], [], is_outline=kind > 0.33, is_tidy=kind < 0.15)
+    doodle = Doodle(body=[], shape=[], is_outline=kind > 0.33, is_tidy=kind < 0.15)
     if kind < 0.09:
         doodle.body = animal.skeleton
     elif kind < 0.33:
-        doodle.body = _sticks(animal, head, doodle.is_tidy, rng)
+        doodle.body = _as_sticks(animal, head, doodle.is_tidy, rng)
     elif kind > 0.8 and animal.subject == "fish":
         doodle.body = _crossed_fish(animal, rng)
     else:
-        draw = _traced if kind < 0.62 or animal.subject == "anything" else _built
+        draw = _as_outline if kind < 0.62 or animal.subject == "anything" else _as_simple_parts
         doodle.body, flesh = draw(animal, area, head, rng)
         doodle.body += _markings(animal, flesh, head, rng)
 
-    # The first warp makes other animals, and the second is the artist's mistake.
-    other = _warp(area, head, 0.5, rng)
-    mistake = _warp(area, head, 0 if doodle.is_tidy else rng.uniform(0.3, 1.3), rng)
+    # The first warp varies the animal itself. The second imitates a drawing's wrong proportions.
+    variation = _random_warp(area, head, 0.5, rng)
+    mistake = _random_warp(area, head, 0 if doodle.is_tidy else rng.uniform(0.3, 1.3), rng)
     dense = [line if doodle.is_tidy else resampled(line) for line in doodle.body]
     places = np.concatenate(dense)
-    moved = places + other(places) + mistake(places)
+    moved = places + variation(places) + mistake(places)
     doodle.body = np.split(moved, np.cumsum([len(line) for line in dense[:-1]], dtype=int))
     doodle.shape = [
-        each + other(each) + (1 - naturalness) * mistake(each) for each in animal.outlines
+        each + variation(each) + (1 - naturalness) * mistake(each) for each in animal.outlines
     ]
     return doodle
 
 
 class _Head(NamedTuple):
     centre: complex
-    radius: float  # as it is drawn
-    limb: int
+    radius: float  # of the drawn head
+    limb: int  # the index of the limb that it lies on
 
 
-def _head_of(animal: Animal, area: BaseGeometry, rng: Generator) -> _Head | None:
-    """It is the thick place near the tip that lies furthest forward and up."""
+def _find_head(animal: Animal, area: BaseGeometry, rng: Generator) -> _Head | None:
+    """Guess the head: the thick place near the tip that is furthest forward and up."""
     if animal.subject not in _LEGGED or not animal.tips:
         return None
     found = []
@@ -88,7 +97,8 @@ def _head_of(animal: Animal, area: BaseGeometry, rng: Generator) -> _Head | None
     return _Head(centre, rng.uniform(0.055, largest), tip)
 
 
-def _sticks(animal: Animal, head: _Head | None, is_tidy: bool, rng: Generator) -> list[Complex]:
+def _as_sticks(animal: Animal, head: _Head | None, is_tidy: bool, rng: Generator) -> list[Complex]:
+    """Draw the limbs as lines, perhaps with a ring for the head."""
     lines = [_simplified(limb, rng.choice([0, 0.05, 0.1])) for limb in animal.limbs]
     if animal.subject == "mammals" and not is_tidy:
         lines = _with_plain_legs(animal, lines, rng)
@@ -97,17 +107,21 @@ def _sticks(animal: Animal, head: _Head | None, is_tidy: bool, rng: Generator) -
     if head and rng.random() < (0.2 if is_tidy else 0.6):
         disc = shapes.as_area(ellipse(head.centre, head.radius))
         lines = [part for line in lines for part in shapes.outside(line, disc)]
-        lines += [ring(head.centre, head.radius, rng), *_features(animal, head, rng)]
+        lines += [ring(head.centre, head.radius, rng), *_ears_or_beak(animal, head, rng)]
     return lines
 
 
-def _traced(
+def _as_outline(
     animal: Animal, area: BaseGeometry, head: _Head | None, rng: Generator
 ) -> tuple[list[Complex], BaseGeometry]:
-    """One outline, blunt and simplified. Thin limbs are fattened, or else are sticks."""
-    thin, flesh, sticks = min(rng.uniform(0.005, 0.035), 0.6 * animal.depth), area, []
+    """Draw one rounded, simplified outline, in which thin limbs become tubes or sticks.
+
+    Returns the lines, and the area that they enclose.
+    """
+    thin = min(rng.uniform(0.005, 0.035), 0.6 * animal.depth)
+    flesh, sticks = area, []
     if rng.random() < 0.8:
-        flesh = shapes.largest(shapes.swollen(shapes.swollen(area, -thin), thin))
+        flesh = shapes.largest(shapes.buffered(shapes.buffered(area, -thin), thin))
         limbs = [_simplified(limb, rng.uniform(0, 0.08)) for limb in animal.limbs]
         if animal.subject in _LEGGED:
             limbs = _with_plain_legs(animal, limbs, rng)
@@ -120,52 +134,63 @@ def _traced(
     if head and rng.random() < 0.3:
         flesh = flesh.union(_head_area(head, rng))
     blunt = rng.uniform(0.002, 0.05)
-    flesh = shapes.swollen(shapes.swollen(flesh, blunt), -blunt * rng.uniform(0.4, 1))
+    flesh = shapes.buffered(shapes.buffered(flesh, blunt), -blunt * rng.uniform(0.4, 1))
     flesh = flesh.simplify(rng.choice([0.004, 0.012, 0.025, 0.045]))
     lines = [line for line in shapes.lines_of(flesh) if np.abs(line - line[0]).max() > 0.08]
     return lines + [part for stick in sticks for part in shapes.outside(stick, flesh)], flesh
 
 
-def _built(
+def _as_simple_parts(
     animal: Animal, area: BaseGeometry, head: _Head | None, rng: Generator
 ) -> tuple[list[Complex], BaseGeometry]:
-    """A body, a head and limbs, each a simple figure of its own."""
+    """Draw the body, the head and the limbs as separate figures. Returns the lines and the body."""
     radius = animal.depth * rng.uniform(0.5, 0.85)
-    core = shapes.swollen(shapes.largest(shapes.swollen(area, -radius)), radius)
+    core = shapes.buffered(shapes.largest(shapes.buffered(area, -radius)), radius)
     body = _plain_body(core, animal.subject, rng)
-    parts, sticks = [body, *([_head_area(head, rng)] if head and rng.random() < 0.8 else [])], []
+    parts, sticks = [body], []
+    if head and rng.random() < 0.8:
+        parts.append(_head_area(head, rng))
     limbs = [_simplified(limb, rng.choice([0.03, 0.1])) for limb in animal.limbs]
     if animal.subject in _LEGGED:
         limbs = _with_plain_legs(animal, limbs, rng)
     if rng.random() < {"fish": 1, "birds": 0.5}.get(animal.subject, 0):  # fins and wings as wedges
-        for piece in shapely.get_parts(area.difference(shapes.swollen(core, 0.02))):
+        for piece in shapely.get_parts(area.difference(shapes.buffered(core, 0.02))):
             is_broad = piece.area > 0.45 * piece.convex_hull.area or animal.subject == "fish"
             if piece.area > rng.uniform(0.002, 0.012) and is_broad:
-                parts.append(shapes.swollen(piece.convex_hull, 0.02).simplify(0.04))
-        limbs = [] if animal.subject == "fish" else limbs
+                parts.append(shapes.buffered(piece.convex_hull, 0.02).simplify(0.04))
+        if animal.subject == "fish":
+            limbs = []
     are_sticks, width = rng.random() < 0.55, rng.uniform(0.013, 0.045)
     is_round, covered = rng.random() < 0.5, shapely.union_all(parts)
     for number, limb in enumerate(limbs):
         is_neck = head is not None and number == head.limb
-        if not shapes.outside(limb, shapes.swollen(covered, 0.01)):
+        if not shapes.outside(limb, shapes.buffered(covered, 0.01)):
             continue
-        if rng.random() < (0.3 if is_neck else 0.93 if are_sticks else 0.1):
+        if is_neck:
+            stick_chance = 0.3
+        elif are_sticks:
+            stick_chance = 0.93
+        else:
+            stick_chance = 0.1
+        if rng.random() < stick_chance:
             sticks.append(limb)
         else:
             parts.append(shapes.tube(limb, width * (1.4 if is_neck else 1), is_round))
     flesh, joining = shapely.union_all(parts), rng.random()
     lines = shapes.lines_of(flesh)
-    if joining > 0.35:
+    if joining > 0.35:  # outline each part, where earlier parts do not hide it
         lines = []
         front: BaseGeometry = shapely.Polygon()
         for part in parts:
-            hidden = front if joining < 0.85 else shapes.swollen(front, -0.03)
+            hidden = front if joining < 0.85 else shapes.buffered(front, -0.03)
             lines += [
                 seen for line in shapes.lines_of(part) for seen in shapes.outside(line, hidden)
             ]
             front = front.union(part)
     lines += [part for stick in sticks for part in shapes.outside(stick, flesh)]
-    return lines + (_features(animal, head, rng) if head else []), body
+    if head:
+        lines += _ears_or_beak(animal, head, rng)
+    return lines, body
 
 
 def _crossed_fish(animal: Animal, rng: Generator) -> list[Complex]:
@@ -178,14 +203,18 @@ def _crossed_fish(animal: Animal, rng: Generator) -> list[Complex]:
         animal.depth * rng.uniform(0.9, 1.9) * np.abs(np.sin(np.pi * along / crossing)) ** 0.75,
         -rng.uniform(0.08, 0.25) * (along - crossing) / (1 - crossing),
     )
-    one, other = (nose + (rear.mean() - nose) * (along + side * heights) for side in (1j, -1j))
-    return [np.r_[one[::-1], other], np.array([one[-1], other[-1]])][: rng.choice([1, 2, 2, 2])]
+    lower, upper = (nose + (rear.mean() - nose) * (along + side * heights) for side in (1j, -1j))
+    lines = [np.r_[lower[::-1], upper]]
+    has_closed_tail = rng.choice([False, True, True, True])
+    if has_closed_tail:
+        lines.append(np.array([lower[-1], upper[-1]]))
+    return lines
 
 
 def _plain_body(core: BaseGeometry, subject: str, rng: Generator) -> BaseGeometry:
-    """`core` itself, or an oval, a box or a fleece of its size."""
+    """A simple body: `core` itself, or an oval, a box or a curly outline of the same size."""
     if rng.random() < 0.3:
-        return shapes.swollen(core, rng.uniform(-0.005, 0.03))
+        return shapes.buffered(core, rng.uniform(-0.005, 0.03))
     corners = to_complex(shapely.get_coordinates(shapely.oriented_envelope(core)))
     short, long = sorted(np.diff(corners)[:2] / 2, key=abs)
     ratio = abs(short / long) * rng.lognormal(0.08, 0.2)
@@ -205,27 +234,29 @@ def _head_area(head: _Head, rng: Generator) -> BaseGeometry:
 
 
 def _with_plain_legs(animal: Animal, limbs: list[Complex], rng: Generator) -> list[Complex]:
-    """`limbs`, perhaps with straight legs, and with those that were hidden."""
+    """`limbs`, usually with the legs straightened and with hidden legs added."""
     ground = animal.outlines[0].imag.max()
     legs = [tip for tip in animal.tips if limbs[tip][-1].imag > ground - 0.07]
     if rng.random() < 0.3 or not legs:
         return limbs
     count = rng.choice([2, 4, 4]) if animal.subject == "mammals" else 2
-    if animal.subject == "birds":  # whose tail may reach the ground too
+    if animal.subject == "birds":  # a bird's tail may reach the ground too
         legs = [leg for leg in legs if abs((limbs[leg][-1] - limbs[leg][0]).real) < 0.2]
-    limbs, twins, upright = list(limbs), list[Complex](), rng.uniform(0.3, 1)
+    limbs = list(limbs)
+    added_legs: list[Complex] = []
+    upright = rng.uniform(0.3, 1)
     for leg in legs:
         root, foot = limbs[leg][0], limbs[leg][-1]
         top = complex(root.real + upright * (foot - root).real, root.imag)
         limbs[leg] = np.array([root, top, foot + 0.015 * scatter(rng, 1)[0]])
-        if len(legs) + len(twins) < count and rng.random() < 0.75:
+        if len(legs) + len(added_legs) < count and rng.random() < 0.75:
             inward = np.sign(animal.outlines[0].real.mean() - foot.real) * rng.uniform(0.05, 0.14)
-            twins.append(np.r_[root, limbs[leg][1:] + inward + 0.012 * scatter(rng, 2)])
-    return limbs + twins
+            added_legs.append(np.r_[root, limbs[leg][1:] + inward + 0.012 * scatter(rng, 2)])
+    return limbs + added_legs
 
 
-def _features(animal: Animal, head: _Head, rng: Generator) -> list[Complex]:
-    """Ears or a beak."""
+def _ears_or_beak(animal: Animal, head: _Head, rng: Generator) -> list[Complex]:
+    """Wedges on the head: two ears, or for a bird a beak. Sometimes there are none."""
     if rng.random() < 0.45:
         return []
     ways = -np.exp(1j * rng.normal([1.5, 2.3], 0.25))
@@ -293,7 +324,7 @@ def _simplified(line: Complex, tolerance: float) -> Complex:
     return shapes.lines_of(shapes.as_line(line).simplify(tolerance))[0]
 
 
-def _warp(
+def _random_warp(
     area: BaseGeometry, head: _Head | None, strength: float, rng: Generator
 ) -> Callable[[Complex], Complex]:
     """A random displacement: a stretch, other lengths of leg, a larger head, and long waves."""

@@ -1,4 +1,4 @@
-"""Doodles as the sketch reader sees them, with what it should say of each."""
+"""Training examples for the sketch reader: pictures of doodles, and their targets."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,9 +20,9 @@ from shapebm.training.doodles.people import Person, person_doodle
 
 _SHARES = {"figures": 0.46, "mammals": 0.25, "birds": 0.2, "fish": 0.04, "anything": 0.05}
 _TILTS = {"figures": 0.06, "mammals": 0.1, "birds": 0.12, "fish": 0.15, "anything": 0.1}  # radians
-_TURNED_SHARES = {"figures": 0.3, "mammals": 0.02, "fish": 0.12}  # that lie any way round
-_GROUND_SHARE = 0.2
-NO_LINE = 3
+_TURNED_SHARES = {"figures": 0.3, "mammals": 0.02, "fish": 0.12}  # get a large rotation
+_GROUND_SHARE = 0.2  # of the doodles stand on a ground line; a third of that for tidy ones
+NO_LINE = 3  # in `Examples.kinds`, after the reader's BODY, PROP and GROUND
 
 
 @dataclass(frozen=True)
@@ -32,14 +32,14 @@ class ReaderSources:
 
 
 class Examples(NamedTuple):
-    """Doodles in the reader's picture, and what it should say of them. Each field is [n, ...]."""
+    """Pictures of doodles, and the targets of `reader.Outputs`. Each field is [n, ...]."""
 
     pictures: Tensor
     shapes: Tensor  # from 0 to 255
-    has_shape: Tensor
-    kinds: Tensor  # or `NO_LINE`
-    joints: Tensor  # x and y
-    members: Tensor
+    has_shape: Tensor  # whether `shapes` is known
+    kinds: Tensor  # the kind of line at each pixel, or `NO_LINE`
+    joints: Tensor  # x and y, in pixels
+    members: Tensor  # whether the head, the trunk and each limb are drawn
     subjects: Tensor
     naturalness: Tensor
     angles: Tensor
@@ -48,6 +48,7 @@ class Examples(NamedTuple):
 
 
 def half_mirrored(examples: Examples) -> Examples:
+    """Mirror the first half of the examples, in place."""
     half = len(examples.pictures) // 2
     for planes in examples.pictures, examples.shapes, examples.kinds:
         planes[:half] = planes[:half].flip(2)
@@ -58,23 +59,22 @@ def half_mirrored(examples: Examples) -> Examples:
 
 
 def make_examples(sources: ReaderSources, count: int, rng: np.random.Generator) -> list[Tensor]:
-    """The fields of `Examples`. They all face left."""
+    """Make `count` examples that face left, as the fields of `Examples`."""
     rows: list[tuple[object, ...]] = []
     while len(rows) < count:
         subject = str(rng.choice(list(_SHARES), p=list(_SHARES.values())))
         naturalness = float(np.clip(rng.uniform(-0.15, 1.15), 0, 1))
         if subject == "figures":
-            doodle = person_doodle(
-                sources.people[int(rng.integers(len(sources.people)))], naturalness, rng
-            )
+            person = sources.people[int(rng.integers(len(sources.people)))]
+            doodle = person_doodle(person, naturalness, rng)
         else:
-            doodle = animal_doodle(_any_of(sources.animals[subject], rng), naturalness, rng)
+            doodle = animal_doodle(_pick_by_weight(sources.animals[subject], rng), naturalness, rng)
         if row := _example(doodle, subject, naturalness, rng):
             rows.append(row)
     return [torch.tensor(np.array(column)) for column in zip(*rows, strict=True)]
 
 
-def _any_of(animals: Sequence[Animal], rng: np.random.Generator) -> Animal:
+def _pick_by_weight(animals: Sequence[Animal], rng: np.random.Generator) -> Animal:
     while True:
         animal = animals[int(rng.integers(len(animals)))]
         if rng.random() < animal.weight:
@@ -84,13 +84,15 @@ def _any_of(animals: Sequence[Animal], rng: np.random.Generator) -> Animal:
 def _example(
     doodle: Doodle, subject: str, naturalness: float, rng: np.random.Generator
 ) -> tuple[object, ...] | None:
-    """None if the hand has left nothing of it."""
+    """One row of `Examples`, or None if no line of the body is left after `by_hand`."""
     angle = rng.normal(0, _TILTS[subject])
     if rng.random() < _TURNED_SHARES.get(subject, 0):
         angle += rng.choice([rng.uniform(-np.pi, np.pi), np.pi / 2, -np.pi / 2, np.pi])
     turn = np.exp(1j * angle)
+    # The index of a group is its kind of line: body, props, and perhaps ground.
     groups = [[turn * line for line in lines] for lines in (doodle.body, doodle.props)]
-    if groups[0] and subject != "fish" and rng.random() < _GROUND_SHARE / (1 + 2 * doodle.is_tidy):
+    ground_share = _GROUND_SHARE / 3 if doodle.is_tidy else _GROUND_SHARE
+    if groups[0] and subject != "fish" and rng.random() < ground_share:
         groups.append(ground_under(np.concatenate(groups[0]), rng))
     if not doodle.is_tidy:
         groups = [by_hand(lines, rng) for lines in groups]
@@ -118,6 +120,6 @@ def _example(
         SUBJECTS.index(subject),
         np.float32(naturalness),
         np.float32(angle),
-        False,
+        False,  # mirrored
         doodle.is_outline,
     )

@@ -1,4 +1,4 @@
-"""An unsteady hand, and the marks that all doodles share.
+"""Imitating an unsteady hand, and the marks that all kinds of doodle share.
 
 A line is an array of complex numbers, x + iy, with y pointing down. A doodle is about 1 across.
 """
@@ -13,20 +13,20 @@ from numpy.random import Generator
 from shapebm.rigging.skeleton import Complex, to_complex, to_points
 from shapebm.sketching.lines import evenly_divided
 
-_STEP = 0.02  # between the points of a line, as it is drawn
+_STEP = 0.02  # the distance between the points of a drawn line
 
 
 @dataclass
 class Doodle:
-    """A sketch, and what it stands for."""
+    """The lines of a sketch, and the shape that it depicts."""
 
     body: list[Complex]
     shape: list[Complex]  # closed outlines; empty if it is not known
     is_outline: bool = False
     props: list[Complex] = field(default_factory=list)
     joints: Complex | None = None  # of a person
-    members: Sequence[bool] = ()  # whether each of a person's is drawn
-    is_tidy: bool = False  # whether it was clicked or computed, and not drawn by hand
+    members: Sequence[bool] = ()  # whether a person's head, trunk and each limb are drawn
+    is_tidy: bool = False  # whether it imitates clicked or computed lines, and not freehand ones
 
 
 def resampled(line: Complex, step: float = _STEP) -> Complex:
@@ -39,14 +39,18 @@ def scatter(rng: Generator, count: int) -> Complex:
 
 
 def ellipse(centre: complex, axis: complex, ratio: float = 1, power: float = 1) -> Complex:
-    """axis: from the centre to one end; ratio: of the other axis; a lower power is more boxy."""
+    """The closed outline of a superellipse.
+
+    axis: from the centre to the end of one axis. ratio: the other axis's relative length.
+    power: 1 gives an ellipse, and lower values approach a rectangle.
+    """
     angles = np.linspace(0, 2 * np.pi, 25)
     x, y = (np.sign(each) * np.abs(each) ** power for each in (np.cos(angles), np.sin(angles)))
     return np.asarray(centre + axis * (x + 1j * ratio * y))
 
 
 def ring(centre: complex, radius: float, rng: Generator) -> Complex:
-    """A circle by hand: lopsided, and left open or overshot."""
+    """A freehand circle: lopsided, and either left open or overshot."""
     turns = rng.uniform(0.88, 1.25) if rng.random() < 0.93 else rng.uniform(1.3, 2.3)
     along = np.linspace(0, turns, int(rng.choice([10, 24, 24, 24]) * turns))
     radii = 1 + rng.normal(0, 0.08) * (along - turns / 2)
@@ -64,7 +68,7 @@ def scribble(start: complex, end: complex, width: float, rng: Generator) -> list
 
 
 def by_hand(lines: Sequence[Complex], rng: Generator) -> list[Complex]:
-    """`lines` with wobble, gaps, overshoot and retracing, by one hand that is more or less sure."""
+    """Redraw `lines` freehand: with random amounts of wobble, gaps, overshoot and retracing."""
     wobble, miss = 0.012 * rng.random() ** 1.5, 0.018 * rng.random() ** 1.5
     breaks, retraces = rng.choice([0, 0.7, 2]), rng.choice([0, 0.1, 0.5], p=[0.65, 0.27, 0.08])
     drawn = []
@@ -72,7 +76,9 @@ def by_hand(lines: Sequence[Complex], rng: Generator) -> list[Complex]:
         cuts = np.sort(rng.integers(len(line), size=rng.poisson(breaks * _STEP * len(line))))
         for first, last in pairwise([0, *cuts, len(line) - 1]):
             has_gap = first > 0 and len(line) > 40 and rng.random() < 0.4
-            piece = line[first + has_gap * rng.integers(1, 6) : last + 1]
+            gap = rng.integers(1, 6)
+            start = first + gap if has_gap else first
+            piece = line[start : last + 1]
             if len(piece) > 1:
                 drawn.append(_unsteady(piece, wobble, miss, rng))
                 if rng.random() < retraces:
@@ -81,7 +87,7 @@ def by_hand(lines: Sequence[Complex], rng: Generator) -> list[Complex]:
 
 
 def ground_under(points: Complex, rng: Generator) -> list[Complex]:
-    """A line, a mat or some grass, on which the lowest of `points` stands."""
+    """A ground line, a mat or some grass, under the lowest of `points`."""
     left, right = points.real.min(), points.real.max()
     left, right = left - rng.uniform(-0.05, 0.55), right + rng.uniform(-0.05, 0.55)
     level = points.imag.max() + rng.normal(0.008, 0.018)
@@ -97,6 +103,7 @@ def ground_under(points: Complex, rng: Generator) -> list[Complex]:
 
 
 def _unsteady(line: Complex, wobble: float, miss: float, rng: Generator) -> Complex:
+    """`line` with smooth noise of the size `wobble`, and ends that are off by about `miss`."""
     knots = 3 + len(line) // int(rng.integers(2, 9))
     along, short = np.linspace(0, 1, len(line)), min(len(line) / 8, 1)
     shift = wobble * np.interp(along, np.linspace(0, 1, knots), scatter(rng, knots))

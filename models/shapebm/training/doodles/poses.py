@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from shapebm.rigging.skeleton import Complex
 
 ARMS, LEGS = slice(2, 6), slice(6, 10)
-"""Among the reader's bones."""
+"""The bones of the arms and of the legs, within `reader.BONES`."""
 
 _LOWER = np.array([0, 1])  # selects the lower bone of a limb
-_LEAST_LENGTHS = np.array([0.2, 1, *4 * [0.45], *4 * [0.65]])  # of the bones, in trunks
-_RANDOM_TURNS = np.array([0.2, 0.1, *8 * [0.55]])  # the deviation of each bone's angle
+_LEAST_LENGTHS = np.array([0.2, 1] + [0.45] * 4 + [0.65] * 4)  # of the bones, in trunk lengths
+_RANDOM_TURNS = np.array([0.2, 0.1] + [0.55] * 8)  # the deviation of each bone's angle
 _LEVEL = np.pi / 2
 
 
@@ -28,10 +28,10 @@ class _Angles(NamedTuple):
 
 
 def invented_pose(bones: Complex, rng: Generator) -> Complex:
-    """A captured person's `bones`, each from its first joint to its second, in another pose."""
+    """Turn a person's `bones` into a random pose. A bone is the vector between its two joints."""
     shares = {None: 0.22, _from_the_front: 0.44, _seated: 0.17, _bent_over: 0.1, _lunging: 0.07}
     make = list(shares)[rng.choice(len(shares), p=list(shares.values()))]
-    if make is None:
+    if make is None:  # only vary the given pose
         return np.asarray(bones * np.exp(1j * rng.normal(0, _RANDOM_TURNS)))
     arms, legs, trunk = make(rng)
     trunk += rng.normal(0, 0.08)

@@ -1,4 +1,4 @@
-"""Lines as complex arrays, to and from Shapely's geometry."""
+"""Shapely's geometric operations, for lines that are stored as arrays of complex numbers."""
 
 import numpy as np
 import shapely
@@ -19,7 +19,8 @@ def tube(line: Complex, radius: float, is_round: bool = True) -> BaseGeometry:
     return as_line(line).buffer(radius, quad_segs=3, cap_style="round" if is_round else "flat")
 
 
-def swollen(area: BaseGeometry, distance: float) -> BaseGeometry:
+def buffered(area: BaseGeometry, distance: float) -> BaseGeometry:
+    """`area`, grown by `distance`, or shrunk if that is negative."""
     return area.buffer(distance, quad_segs=3)
 
 

@@ -1,4 +1,4 @@
-"""What doodles are made from: a mask's outlines, with its joints or its skeleton."""
+"""Converting masks to the `Person`s and `Animal`s that doodles are made from."""
 
 import numpy as np
 import shapely
@@ -18,13 +18,13 @@ from shapebm.training.doodles import shapes
 from shapebm.training.doodles.animals import Animal
 from shapebm.training.doodles.people import Person
 
-_PADDING = 3  # that `softened` adds
-_TOLERANCE = 0.002
+_PADDING = 3  # the pixels that `softened` adds on each side
+_TOLERANCE = 0.002  # for simplifying outlines, as a fraction of the longer side
 _MIN_DEPTH = 0.035  # a thinner shape has no outline to draw
 
 
 def person_of(mask: Labels, rig: Rig, joints: Points) -> Person:
-    """joints: those of `rig`, in the pixels of `mask`."""
+    """Make a `Person` from a mask, and the positions of the `rig`'s joints in its pixels."""
     side = max(crop_to_shape(mask).shape)
     named = dict(zip(rig.joints, to_complex(joints) / side, strict=True))
 
@@ -37,7 +37,7 @@ def person_of(mask: Labels, rig: Rig, joints: Points) -> Person:
 
 
 def animal_of(subject: str, mask: Labels, rng: np.random.Generator) -> Animal | None:
-    """None if the shape is too thin, or in pieces."""
+    """Make an `Animal` from a mask, or return None if the shape is too thin or in pieces."""
     mask = crop_to_shape(mask)
     side = max(mask.shape)
     outlines = _outlines(mask, side)

@@ -1,1 +1,1 @@
-"""How the bundled models and networks are made. Each module is run with `python -m`."""
+"""Scripts that make the bundled models and networks, run with `python -m`, and their helpers."""

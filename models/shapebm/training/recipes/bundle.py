@@ -1,9 +1,9 @@
-"""Put a trained model among the bundled ones, with a subject of a bundled detail network.
+"""Add a trained model to the bundled ones, linked to a subject of a bundled detail network.
 
     python -m shapebm.training.recipes.bundle MODEL NAME [--network NETWORK] [--general] \\
         [--clusters COUNT MASKS] [--without NUMBER...]
 
-Then draw its preview and calibrate its audit, with the recipes of those names.
+Then run the recipes `previews` and `calibrations` for it.
 """
 
 import argparse
@@ -23,14 +23,14 @@ from shapebm.storage.model_file import SUFFIX, load_model, save_bundled_model
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("model")
-    parser.add_argument("name", help="of the bundled model, and of its subject")
+    parser.add_argument("name", help="the name of the bundled model, and of its subject")
     parser.add_argument("--network", default=SHARED)
     parser.add_argument("--general", action="store_true", help="its shapes have no class")
     parser.add_argument("--credit")
     parser.add_argument(
-        "--clusters", nargs=2, metavar=("COUNT", "MASKS"), help="to replace its own"
+        "--clusters", nargs=2, metavar=("COUNT", "MASKS"), help="compute new clusters from MASKS"
     )
-    parser.add_argument("--without", nargs="+", type=int, help="clusters that give poor samples")
+    parser.add_argument("--without", nargs="+", type=int, help="remove these clusters")
     options = parser.parse_args()
     model = load_model(options.model)
     if options.clusters:
@@ -39,12 +39,12 @@ def main() -> None:
         shapes = ShapeSet.from_masks(masks, model.size, model.card.is_padded)
         model = replace(model, clusters=cluster_shapes(shapes.shapes, shapes.labels, int(count)))
     if options.without and model.clusters:
-        shares, means = (
-            np.delete(each, options.without, axis=0)
-            for each in (model.clusters.shares, model.clusters.means)
-        )
+        shares = np.delete(model.clusters.shares, options.without, axis=0)
+        means = np.delete(model.clusters.means, options.without, axis=0)
         model = replace(model, clusters=Clusters(shares / shares.sum(), means))
-    recipe = {**model.card.recipe, **({GENERAL: True} if options.general else {})}
+    recipe = dict(model.card.recipe)
+    if options.general:
+        recipe[GENERAL] = True
     credit = options.credit or model.card.credit
     card = replace(model.card, name=options.name, recipe=recipe, credit=credit)
     path = shapebm_resources.MODELS / f"{options.name}{SUFFIX}"

@@ -2,7 +2,7 @@
 
 python -m shapebm.training.recipes.calibrations <data> [MODEL...]
 
-The entries of earlier machines stay, since users may have saved copies of those.
+The entries of earlier versions of a model are kept, since users may have saved copies of them.
 """
 
 import json
@@ -16,7 +16,7 @@ from shapebm.repair.inpaint import Inpainter
 from shapebm.storage.model_file import bundled_models, load_model
 from shapebm.training.recipes.sound_masks import sound_masks
 
-# For a model of several classes, the sets that stand for them.
+# For each model of several classes, the sets of `sound_masks` that represent them.
 MIXTURES = {
     "anything": ["things", "mammals", "birds", "fish"],
     "animals": ["animals", "horses"],
@@ -28,9 +28,10 @@ if __name__ == "__main__":
     sets = sound_masks(Path(sys.argv[1]))
     found = json.loads(shapebm_resources.AUDIT_CALIBRATIONS.read_bytes())
     for name in sys.argv[2:] or bundled_models():
-        auditor = Auditor(Inpainter.for_device("cpu", model := load_model(name)))
+        model = load_model(name)
+        auditor = Auditor(Inpainter.for_device("cpu", model))
         auditor.calibration = None
-        masks = [mask for each in MIXTURES.get(name, [name]) for mask in sets[each][1]]
+        masks = [mask for each in MIXTURES.get(name, [name]) for mask in sets[each].held_out]
         usual, limit = Calibration.of_sound([auditor.find_anomaly(mask).score for mask in masks])
         numbers = {"masks": len(masks), "usual": round(usual, 2), "limit": round(limit, 2)}
         found[model.fingerprint] = {"model": name, **numbers}

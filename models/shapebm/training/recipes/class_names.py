@@ -1,4 +1,4 @@
-"""Give the classes of `silhouettes-bbp` plain names. Those of its data set stay as aliases:
+"""Give the classes of `silhouettes-bbp` plain names, and keep the data set's names as aliases:
 
 python -m shapebm.training.recipes.class_names MODEL_FILE
 """
@@ -17,7 +17,8 @@ PLAIN_NAMES = {
 }
 
 if __name__ == "__main__":
-    model = load_model(path := sys.argv[1])
+    path = sys.argv[1]
+    model = load_model(path)
     assert model.priors
     names = tuple(PLAIN_NAMES.get(name, name) for name in model.priors.names)
     save_model(replace(model, priors=replace(model.priors, names=names, aliases=PLAIN_NAMES)), path)

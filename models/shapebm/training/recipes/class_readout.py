@@ -1,4 +1,4 @@
-"""Fit the readout by which a bundled BBP-RBM names shapes, on training and validation shapes:
+"""Fit a bundled BBP-RBM's classifier readout, on the training and validation shapes:
 
 python -m shapebm.training.recipes.class_readout MODEL_FILE DATA
 """
@@ -13,8 +13,9 @@ from shapebm.resampling import fit_to_size
 from shapebm.storage.model_file import load_model, save_model
 
 if __name__ == "__main__":
-    model = load_model(path := sys.argv[1])
-    pairs = [p for split in ("train", "val") for p in read_labelled(sys.argv[2], split=split)]
+    path, data = sys.argv[1:3]
+    model = load_model(path)
+    pairs = [*read_labelled(data, split="train"), *read_labelled(data, split="val")]
     shapes = np.array([fit_to_size(mask, model.size, model.card.is_padded) for mask, _ in pairs])
     assert model.priors
     classes = np.array([model.priors.row(name) for _, name in pairs])

@@ -1,4 +1,4 @@
-"""Gather the classes of `creatures-bbp`, and put the trained model among the bundled ones:
+"""Gather the training shapes of `creatures-bbp`, and add the trained model to the bundled ones:
 
 python -m shapebm.training.recipes.creatures gather <data> SETS
 python -m shapebm.training.recipes.creatures bundle MODEL SETS
@@ -34,7 +34,7 @@ CLASSES = {
     "butterflies": "butterfly",
     "beetles": "beetle",
 }
-# Subjects of the shared detail network: those that serve as they are, and those to start from.
+# For each class, the shared detail network's subject: used unchanged, or as a starting point.
 KNOWN_SUBJECTS = {"bird": "birds", "fish": "fish", "mammal": "mammals", "person": "figures"}
 FIRST_SUBJECTS = {
     "beetle": GENERAL_MODEL,
@@ -42,12 +42,12 @@ FIRST_SUBJECTS = {
     "dinosaur": GENERAL_MODEL,
     "horse": "mammals",
 }
-LEAST = 100  # training shapes in a class; a smaller one is repeated, or the others drown it out
+MIN_CLASS_SIZE = 100  # a class with half as many shapes or fewer is repeated, to balance training
 
 # On the model's grid, a beetle whose legs are thinner than a pixel, or lie close to its body, is an
 # oval that nobody would recognise.
-LEG_RADIUS = 0.016  # of the longer side
-MAX_BEETLE_SOLIDITY = 0.66  # its share of its convex hull
+LEG_RADIUS = 0.016  # a fraction of the longer side
+MAX_BEETLE_SOLIDITY = 0.66  # a beetle's area, divided by that of its convex hull
 
 
 def gather(data: Path, output: Path) -> None:
@@ -77,7 +77,7 @@ def gather(data: Path, output: Path) -> None:
     for name in "mammal", "bird", "fish", "dinosaur":
         found["test", name] = read(f"phylopic/test/{name}/*.png")
     for (split, name), masks in found.items():
-        copies = max(LEAST // len(masks), 1) if split == "train" else 1
+        copies = max(MIN_CLASS_SIZE // len(masks), 1) if split == "train" else 1
         for number, mask in enumerate(copies * masks):
             write_mask(mask, output / split / name / f"{number}.png")
 
@@ -95,16 +95,16 @@ def detail_by_class(model: Model, sets: Path) -> ContourWeights:
     subjects = {name: network[known].arrays[SUBJECT] for name, known in KNOWN_SUBJECTS.items()}
     for name, first in FIRST_SUBJECTS.items():
         masks = read_masks(sets / "train" / name)
-        shapes = ShapeSet.from_masks(masks, model.size, True, model.parts, True)
+        shapes = ShapeSet.from_masks(masks, model.size, pad=True, parts=model.parts, keep_fine=True)
         subjects[name] = fit_embedding(network[first], shapes, rng)
     return replace(network[GENERAL_MODEL], class_subjects=subjects)
 
 
 def bundle(path: Path, sets: Path) -> None:
-    """Note that its shapes face one way, round its weights, and give it detail."""
+    """Mark the model as facing one way, round its weights, add detail, and bundle it."""
     model = load_model(path)
     card = replace(model.card, name=NAME, recipe={**model.card.recipe, FACES_ONE_WAY: True})
-    # 8 bits of each weight's mantissa halve the model's share of a wheel.
+    # Rounding each filter weight to its top 16 bits halves the model's size in a wheel.
     bits = (model.parameters["filters"].view(np.uint32) + 0x8000) & 0xFFFF0000
     parameters = {**model.parameters, "filters": bits.view(np.float32)}
     model = replace(model, parameters=parameters, card=card, detail=detail_by_class(model, sets))

@@ -1,4 +1,4 @@
-"""Train the fill network, on openly licensed shapes that other shapes hide.
+"""Train the fill network, on openly licensed shapes that are partly hidden by other shapes.
 
 python -m shapebm.training.recipes.fill <data> SETS OUTPUT
 """
@@ -38,7 +38,7 @@ _BOX = Image.new("L", (_SHAPE_SIDE, _SHAPE_SIDE), 255)
 
 
 class FillTrainer(UNetTrainer):
-    """sets: the shapes of each source; shares: how often each source is drawn from."""
+    """Trains the fill network. `sets` has each source's shapes, and `shares` their frequencies."""
 
     def __init__(
         self, sets: Sequence[Iterable[Labels]], shares: Sequence[float], recipe: UNetRecipe = RECIPE
@@ -66,6 +66,7 @@ class FillTrainer(UNetTrainer):
 
 
 def shrunk(mask: Labels) -> Image.Image:
+    """The mask's bounding box as an image, with a longer side of `_SHAPE_SIDE`."""
     image = Image.fromarray(crop_to_shape(mask) != 0).convert("L")
     scale = _SHAPE_SIDE / max(image.size)
     width, height = (max(round(scale * side), 1) for side in image.size)
@@ -75,7 +76,10 @@ def shrunk(mask: Labels) -> Image.Image:
 def hidden_shape(
     image: Image.Image, other: Image.Image, shares: tuple[float, float], rng: np.random.Generator
 ) -> tuple[Flags, Flags]:
-    """A shape, and a hole that hides between those `shares` of it: `other`, or else a box."""
+    """Place `image` on a canvas, and cover it with `other` or a box. Returns the shape and hole.
+
+    shares: the smallest and the largest fraction of the shape that the hole should hide.
+    """
     middle = np.full(2, _CANVAS / 2)
     shape = _placed(image, middle, 1, rng)
     for _ in range(30):
@@ -92,8 +96,10 @@ def _placed(image: Image.Image, place: Floats, scale: float, rng: np.random.Gene
     angle = rng.choice([0, rng.normal(0, 0.2), rng.uniform(0, 2 * np.pi)], p=[0.55, 0.3, 0.15])
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     to_source = np.diag(np.exp(rng.normal(0, 0.12, 2)) * (rng.choice([-1, 1]), 1) / scale) @ turn
-    numbers = np.c_[to_source, np.array(image.size) / 2 - to_source @ place].ravel()
-    return np.asarray(image.transform((_CANVAS, _CANVAS), Image.Transform.AFFINE, numbers)) > 127
+    coefficients = np.c_[to_source, np.array(image.size) / 2 - to_source @ place].ravel()
+    return (
+        np.asarray(image.transform((_CANVAS, _CANVAS), Image.Transform.AFFINE, coefficients)) > 127
+    )
 
 
 def main(data: Path, sets: Path, output: Path) -> None:

@@ -18,14 +18,16 @@ SIDED = "elbow", "wrist", "knee", "ankle"
 COLUMNS = {name: name for name in ("head", "neck", "pelvis")}
 COLUMNS |= {f"{side} {name}": f"{side[0]}_{name}" for side in ("left", "right") for name in SIDED}
 CREDIT = "Motion capture from mocap.cs.cmu.edu, which was funded by NSF EIA-0196217."
-ON_THE_GROUND = 0.05  # of a leg; the capture's soles wander so much
+ON_THE_GROUND = 0.05  # in leg lengths; a smaller lift is noise in the motion capture
 
 
-def loop_in(folder: Path) -> dict[str, object]:
+def read_motion(folder: Path) -> dict[str, object]:
+    """One motion: its clip's name, each frame's joints, and each frame's height off the ground."""
     rows = list(csv.DictReader((folder / "joints.csv").read_text().splitlines()))
-    frames = np.array(
-        [[[row[f"{c}_{a}"] for a in "xy"] for c in COLUMNS.values()] for row in rows], float
-    )
+    points = [
+        [(row[f"{column}_x"], row[f"{column}_y"]) for column in COLUMNS.values()] for row in rows
+    ]
+    frames = np.array(points, float)
     place = dict(zip(COLUMNS, frames.swapaxes(0, 1), strict=True))
     chain = [place[name] for name in ("pelvis", "left knee", "left ankle")]
     leg = np.linalg.norm(np.diff(chain, axis=0), axis=2).sum(axis=0).max()
@@ -42,6 +44,8 @@ def loop_in(folder: Path) -> dict[str, object]:
 
 
 if __name__ == "__main__":
-    motions = {name: loop_in(Path(sys.argv[1], name)) for name in ("walk", "run", "jump", "wave")}
+    motions = {
+        name: read_motion(Path(sys.argv[1], name)) for name in ("walk", "run", "jump", "wave")
+    }
     stored = {"format": FORMAT, "version": VERSION, "credit": CREDIT, "joints": list(COLUMNS)}
     shapebm_resources.MOTIONS.write_text(json.dumps(stored | {"motions": motions}) + "\n")

@@ -13,5 +13,5 @@ def training_parser(description: str, batch: int) -> argparse.ArgumentParser:
     parser.add_argument("--batch", type=int, default=batch)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--start", type=Path, help="a network to go on from")
+    parser.add_argument("--start", type=Path, help="a network to continue training from")
     return parser

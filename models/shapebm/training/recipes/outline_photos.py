@@ -1,4 +1,4 @@
-"""The training photos of the outline network, varied so that it cannot learn them by heart."""
+"""The training photos of the outline network, and their random augmentation."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -22,7 +22,7 @@ EVERYDAY = "coco", "duts"
 SUBJECTS = "horses", "people", "motorbikes", "animals"
 
 _LEAST_AREA = 250  # pixels of an object
-_SURROUNDINGS = 0.35  # of the object's longer side, kept on each side of it
+_SURROUNDINGS = 0.35  # the margin around an object, as a fraction of its longer side
 _LARGEST_SIDE = 320
 _BILINEAR = Image.Resampling.BILINEAR
 
@@ -58,7 +58,11 @@ def training_examples(data: Path) -> dict[str, list[Example]]:
             for mask in masks:
                 if (area := mask.sum()) >= _LEAST_AREA:
                     # Users box large objects more often than COCO holds them.
-                    repeats = 1 + int(area > 1000) + int(area > 4000)
+                    repeats = 1
+                    if area > 4000:
+                        repeats = 3
+                    elif area > 1000:
+                        repeats = 2
                     examples[source] += repeats * [example_of(photo, mask, labelled & ~mask)]
     for subject in SUBJECTS:
         for number, (name, photo, mask) in enumerate(photos_with_masks(data, subject, "train")):
@@ -68,7 +72,7 @@ def training_examples(data: Path) -> dict[str, list[Example]]:
 
 
 class VariedExamples:
-    """Draws examples at random, and changes each."""
+    """Draws examples at random, and augments them."""
 
     def __init__(self, examples: Mapping[str, Sequence[Example]], rng: np.random.Generator) -> None:
         self._examples, self._rng = examples, rng
@@ -77,52 +81,54 @@ class VariedExamples:
         return among[int(self._rng.integers(len(among)))]
 
     def draw(self, source: str) -> Example:
-        """An example of a source or, for "collages", any mask filled with a part of a photo."""
+        """An example from `source`. For "collages", it is a random mask filled with a texture."""
         rng = self._rng
-        example = self._any() if source == "collages" else self.pick(self._examples[source])
+        example = (
+            self._random_example() if source == "collages" else self.pick(self._examples[source])
+        )
         if source == "collages":
             front, back = (self._texture(example.mask.size) for _ in range(2))
             photo = Image.composite(front, back, example.mask)
             example = Example(photo, example.mask, Image.new("L", photo.size))
-        if source not in SUBJECTS:  # which must stand as their machines expect
+        if source not in SUBJECTS:  # subjects must stay upright, as their machines expect
             if rng.random() < 0.2:
                 example = example.transposed(Image.Transpose(int(rng.integers(7))))
             if rng.random() < 0.12:
-                example = self._on_another_ground(example)
+                example = self._with_another_background(example)
             if rng.random() < 0.15:
                 example = self._with_a_neighbour(example)
         if rng.random() < 0.55:
             example = self._turned(example, rng.normal(0, 4 if source in SUBJECTS else 12))
         return example._replace(photo=self._recoloured(example.photo))
 
-    def _any(self) -> Example:
+    def _random_example(self) -> Example:
         return self.pick(self._examples[self.pick([*EVERYDAY, *EVERYDAY, "horses", "people"])])
 
     def _texture(self, size: tuple[int, int]) -> Image.Image:
-        photo, share = self._any().photo, self._rng.uniform(0.15, 0.7, 2)
+        photo, share = self._random_example().photo, self._rng.uniform(0.15, 0.7, 2)
         corner = self._rng.uniform(0, 1 - share)
         box = np.r_[corner, corner + share] * (photo.size * 2)
         return photo.resize(size, _BILINEAR, tuple(box))
 
-    def _on_another_ground(self, example: Example) -> Example:
+    def _with_another_background(self, example: Example) -> Example:
         ground = self.pick(self._examples["coco"]).photo.resize(example.photo.size, _BILINEAR)
         photo = Image.composite(example.photo, ground, example.mask.filter(ImageFilter.BoxBlur(1)))
         return Example(photo, example.mask, Image.new("L", photo.size))
 
     def _with_a_neighbour(self, example: Example) -> Example:
-        """Another object pasted in, behind this one or, if it hides little, in front."""
-        rng, size, neighbour = self._rng, example.photo.size, self._any()
+        """Paste in another object: behind this one or, if it hides little of it, in front."""
+        rng, size, neighbour = self._rng, example.photo.size, self._random_example()
         scale = rng.uniform(0.4, 0.9) * max(size) / max(neighbour.photo.size)
         width, height = (max(round(scale * side), 1) for side in neighbour.photo.size)
         left, top = (rng.uniform(0, size) - (width / 2, height / 2)).astype(int).tolist()
         photo, mask = Image.new("RGB", size), Image.new("L", size)
         photo.paste(neighbour.photo.resize((width, height), _BILINEAR), (left, top))
         mask.paste(neighbour.mask.resize((width, height), _BILINEAR), (left, top))
-        left_over = ImageChops.subtract(example.mask, mask)
-        if rng.random() < 0.5 or _area(left_over) < 0.75 * _area(example.mask):
-            mask, left_over = ImageChops.subtract(mask, example.mask), example.mask
+        visible = ImageChops.subtract(example.mask, mask)
+        if rng.random() < 0.5 or _area(visible) < 0.75 * _area(example.mask):
+            mask, visible = ImageChops.subtract(mask, example.mask), example.mask
         others = ImageChops.lighter(example.others, mask)
-        return Example(Image.composite(photo, example.photo, mask), left_over, others)
+        return Example(Image.composite(photo, example.photo, mask), visible, others)
 
     def _turned(self, example: Example, degrees: float) -> Example:
         turned = Example(*(each.rotate(degrees, _BILINEAR) for each in example))
@@ -131,7 +137,7 @@ class VariedExamples:
 
     def _recoloured(self, photo: Image.Image) -> Image.Image:
         rng = self._rng
-        if rng.random() < 0.35:  # so that it does not learn that green is ground
+        if rng.random() < 0.35:  # so that the network does not learn that green means ground
             channels = photo.split()
             photo = Image.merge("RGB", [channels[n] for n in rng.permutation(3)])
         powers = np.exp(rng.normal(0, 0.25) + rng.normal(0, 0.08, (3, 1)))

@@ -1,10 +1,10 @@
-"""Trains the bundled outline network, in about an hour on one core:
+"""Train the bundled outline network, in about an hour on one core:
 
 python -m shapebm.training.recipes.outlines <data> OUTPUT
 
-Each example goes through several turns of the real alternation, and then gets correcting strokes
-where it is wrong, so the network learns from its own mistakes. `photo_sets` says which photos are
-kept for validation and for testing.
+Each example runs through several turns of `segmentation.alternation`, and may then get correcting
+strokes where it is wrong, so the network learns from its own mistakes. `photo_sets` defines which
+photos are kept for validation and for testing.
 """
 
 import sys
@@ -36,7 +36,7 @@ from shapebm.training.recipes.resuming import train_resumably
 from shapebm.training.u_nets import UNetRecipe, UNetTrainer
 
 Episode: TypeAlias = Generator[tuple[Floats, ...], Floats, None]
-"""Yields inputs, the truth and the weight of each pixel, and is sent the network's logits."""
+"""Yields the network's inputs, the true mask and the pixels' weights, and receives its logits."""
 
 BATCH, POOL = 12, 192
 SHARES = {
@@ -58,7 +58,7 @@ HEADER = {"format": network.FORMAT, "version": network.VERSION, "credit": CREDIT
 RECIPE = UNetRecipe("outline", network.LAYERS, HEADER, updates=12000, learning_rate=0.003)
 
 _MACHINES = "horses", "people", "motorbikes"
-_OVERLAP_WEIGHT = 0.25  # of the loss of IoU, beside the cross entropy
+_OVERLAP_WEIGHT = 0.25  # of the IoU loss, relative to the cross-entropy
 
 
 class Episodes:
@@ -75,7 +75,8 @@ class Episodes:
         rng, pick = self._rng, self._examples.pick
         source = str(rng.choice(list(SHARES), p=list(SHARES.values())))
         example = self._examples.draw(source)
-        if mirrored := bool(rng.integers(2)):
+        mirrored = bool(rng.integers(2))
+        if mirrored:
             example = example.transposed(Image.Transpose.FLIP_LEFT_RIGHT)
         if rng.random() < 0.75:  # most objects have no labelled neighbour
             example = example._replace(others=Image.new("L", example.mask.size))
@@ -83,22 +84,28 @@ class Episodes:
         crop = Crop(example.photo, example.mask.size[::-1], box)
         truth, hints = _truth_and_hints(example, crop, box)
         turn_count = int(rng.integers(1, 4))
-        if (kind := rng.random()) < 0.09:
+        kind = rng.random()
+        if kind < 0.09:  # part of the object is hidden
             hints.hidden[self._patch(truth)] = 1
         elif kind < 0.13:  # a repair
             hints.on[:], hints.off[:], hole = truth, 1 - truth, self._patch(truth)
             hints.on[hole] = hints.off[hole] = hints.taken[:] = 0
-        known = source if source in _MACHINES and rng.random() < 0.8 else None
-        known = pick(_MACHINES) if rng.random() < 0.03 else known
-        model, backend = self._machines.get(known) or (None, None)
+        model_name = source if source in _MACHINES and rng.random() < 0.8 else None
+        if rng.random() < 0.03:  # the user may have chosen the wrong model
+            model_name = pick(_MACHINES)
+        model, backend = self._machines.get(model_name, (None, None))
         weight = USUAL_SHAPE_WEIGHT if rng.random() < 0.9 else rng.uniform(0, USUAL_SHAPE_WEIGHT)
         turns = Alternation(crop, hints, model, backend, rng, weight)
-        guess = turns.first_guess(mirrored != (rng.random() < 0.06))
+        is_direction_wrong = rng.random() < 0.06
+        guess = turns.first_guess(mirrored != is_direction_wrong)
         has_strokes = rng.random() < 0.15
-        for turn in range(turn_count + has_strokes):
-            if has_strokes and turn:
+        if has_strokes:
+            turn_count += 1
+        for turn in range(turn_count):
+            if has_strokes and turn > 0:
                 stroke, adds = self._stroke(guess.logits > 0, truth > 0.5)
-                (hints.on if adds else hints.off)[stroke] = 1
+                paint = hints.on if adds else hints.off
+                paint[stroke] = 1
                 turns = Alternation(crop, hints, model, backend, rng, weight)
             inputs, _, guess = turns.inputs_after(guess)
             logits = yield inputs, truth, 1 - np.float32(0.8) * hints.hidden
@@ -107,7 +114,7 @@ class Episodes:
             yield from self._corrections(example, crop, guess.logits > 0, truth)
 
     def _corrections(self, example: Example, crop: Crop, inside: Flags, truth: Floats) -> Episode:
-        """Strokes on a finished mask, each seen as `editing.correcting` sees it."""
+        """Make strokes on a finished mask, with the same inputs as in `editing.correcting`."""
         for _ in range(self._rng.integers(1, 4)):
             if not inside.any():
                 return
@@ -115,11 +122,12 @@ class Episodes:
             mask_box, stroke_box = (frame_of_box(bounding_box(each)) for each in (inside, stroke))
             box = box_to_correct(crop.outer(mask_box), crop.outer(stroke_box), adds)
             before, crop = crop, Crop(example.photo, example.mask.size[::-1], box)
-            shares, painted = (_carried_over(each, before, crop) for each in (inside, stroke))
+            shares, painted = (_resampled(each, before, crop) for each in (inside, stroke))
             truth, hints = _truth_and_hints(example, crop, box)
-            (hints.on if adds else hints.off)[:] = painted
+            paint = hints.on if adds else hints.off
+            paint[:] = painted
             inputs = Alternation(crop, hints, None, None, self._rng).correction_inputs(shares)
-            # Only the change near the stroke is ever taken.
+            # The editor applies only the change near the stroke, so that area weighs more.
             near = scipy.ndimage.uniform_filter((painted > 0).astype(np.float32), SIDE // 3) > 1e-5
             logits = yield inputs, truth, np.where(near, np.float32(2), np.float32(0.5))
             inside, stroke = shares > 0.5, painted > 0.5
@@ -127,7 +135,7 @@ class Episodes:
             inside[pieces_touching(stroke | changed, stroke)] = adds
 
     def _drawn_box(self, mask: Flags) -> Frame:
-        """The true box, or one as it is drawn in a hurry: askew, or too wide all round."""
+        """The true box, or a carelessly drawn one: with shifted sides, or too large all round."""
         jitter = self._examples.pick([0, 0, 0.02, 0.05, 0.05, 0.08])
         left, top, right, bottom = moved_box(mask, self._rng, jitter)
         width, height = max(right - left, 2), max(bottom - top, 2)
@@ -135,13 +143,12 @@ class Episodes:
             left_gap, top_gap, right_gap, bottom_gap = self._rng.uniform(0, 0.13, 4).tolist()
             right = min(right + round(right_gap * width), mask.shape[1])
             bottom = min(bottom + round(bottom_gap * height), mask.shape[0])
-            left, top = (
-                max(left - round(left_gap * width), 0),
-                max(top - round(top_gap * height), 0),
-            )
+            left = max(left - round(left_gap * width), 0)
+            top = max(top - round(top_gap * height), 0)
         return Frame(left, top, max(right - left, 2), max(bottom - top, 2))
 
     def _patch(self, truth: Floats) -> Box:
+        """A random rectangle, centred within the object's box."""
         spans = []
         for span in bounding_box(truth > 0.5):
             half = self._rng.uniform(0.1, 0.3) * (span.stop - span.start)
@@ -153,7 +160,7 @@ class Episodes:
         """A click or a short line on an error, and whether it adds to the mask."""
         rng, place = self._rng, np.array(worst_mistake(inside, truth))
         errors = np.argwhere(scipy.ndimage.minimum_filter(inside != truth, 3))
-        if len(errors) and rng.random() < 0.3:  # users do not always see the worst one
+        if len(errors) and rng.random() < 0.3:  # users do not always pick the worst error
             place = errors[rng.integers(len(errors))]
         adds, line = bool(truth[*place]), np.zeros((SIDE, SIDE), bool)
         way = rng.normal(0, 10, 2) if rng.random() < 0.4 else np.zeros(2)
@@ -175,7 +182,7 @@ def _truth_and_hints(example: Example, crop: Crop, box: Frame) -> tuple[Floats, 
     return truth, Hints(crop.inner(box), on, off, hidden, taken)
 
 
-def _carried_over(pixels: Flags, before: Crop, after: Crop) -> Floats:
+def _resampled(pixels: Flags, before: Crop, after: Crop) -> Floats:
     """The share of each pixel of `after` that the `pixels` of `before` cover."""
     extent = tuple(before.inner(after.frame).corners.ravel().tolist())
     picture = Image.fromarray(pixels.astype(np.float32))
@@ -186,7 +193,7 @@ def _carried_over(pixels: Flags, before: Crop, after: Crop) -> Floats:
 
 
 class OutlineTrainer(UNetTrainer):
-    """Its episodes are not saved, so a resumed run begins new ones."""
+    """Trains the outline network. Episodes are not saved, so a resumed run starts new ones."""
 
     def __init__(
         self,
@@ -197,24 +204,24 @@ class OutlineTrainer(UNetTrainer):
         super().__init__(recipe)
         self._user = Episodes(examples, self.rng)
         self._episodes = [self._user.episode() for _ in range(pool)]
-        self._waiting = [next(each) for each in self._episodes]
+        self._next_examples = [next(each) for each in self._episodes]
 
     def loss(self) -> Tensor:
         rows = self.rng.choice(len(self._episodes), BATCH, replace=False)
-        inputs, truth, weights = self.stacked([self._waiting[row] for row in rows])
+        inputs, truth, weights = self.stacked([self._next_examples[row] for row in rows])
         logits = functional.pixel_shuffle(self.outputs(inputs), network.PATCH)[:, 0]
         for row, answer in zip(rows, logits.numpy(force=True), strict=True):
             try:
-                self._waiting[row] = self._episodes[row].send(answer)
+                self._next_examples[row] = self._episodes[row].send(answer)
             except StopIteration:
                 self._episodes[row] = self._user.episode()
-                self._waiting[row] = next(self._episodes[row])
+                self._next_examples[row] = next(self._episodes[row])
         # The cross entropy alone neglects objects that fill little of their box.
         found = logits.sigmoid()
-        both = (weights * found * truth).sum(dim=(1, 2))
-        either = (weights * (found + truth)).sum(dim=(1, 2)) - both
+        intersection = (weights * found * truth).sum(dim=(1, 2))
+        union = (weights * (found + truth)).sum(dim=(1, 2)) - intersection
         entropy = functional.binary_cross_entropy_with_logits(logits, truth, weights)
-        return entropy + _OVERLAP_WEIGHT * (1 - both / (either + 1)).mean()
+        return entropy + _OVERLAP_WEIGHT * (1 - intersection / (union + 1)).mean()
 
 
 def main(data: Path, output: Path) -> None:

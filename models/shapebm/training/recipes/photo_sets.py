@@ -1,4 +1,4 @@
-"""The public photos with their true masks, as the trials of docs/results.md."""
+"""Reading the public photos with their true masks, and making the trials of docs/results.md."""
 
 import io
 import json
@@ -24,6 +24,8 @@ Photo: TypeAlias = NDArray[np.uint8]
 
 
 class Trial(NamedTuple):
+    """A photo to segment, with the box that a user would draw, and the true mask."""
+
     name: str
     photo: Photo
     truth: Flags
@@ -33,67 +35,69 @@ class Trial(NamedTuple):
 
 
 def photos_with_masks(data: Path, subject: str, split: str) -> Iterator[tuple[str, Photo, Flags]]:
-    """Yields the name, the photo and the mask of each."""
+    """Yield the name, the photo and the mask of each photo of a subject."""
     if subject in ("motorbikes", "animals"):
         pattern = "motorbike_photos/*.jpg" if subject == "motorbikes" else "photos/*/*.jpg"
         paths = sorted((data / "caltech101").glob(pattern))
-        yield from _outlined(
-            data, [p for p in paths if (int(p.stem[-4:]) % 8 == 0) == (split == "test")]
-        )
+        # Every eighth photo is a test photo.
+        chosen = [path for path in paths if (int(path.stem[-4:]) % 8 == 0) == (split == "test")]
+        yield from _caltech_photos(data, chosen)
         return
     folder = {"horses": "horse_photos", "people": "clothing_photos"}[subject]
     for path in sorted((data / folder / split).glob("*.jpg")):
         if subject == "horses":
             mask = np.array(Image.open(data / "weizmann_horses" / split / f"{path.stem}.png"))
         else:
-            mask = scipy.io.loadmat(data / "clothing_parts" / split / f"{path.stem}.mat")[
-                "groundtruth"
-            ]
+            stored = scipy.io.loadmat(data / "clothing_parts" / split / f"{path.stem}.mat")
+            mask = stored["groundtruth"]
         if mask.any():
             yield path.stem, np.array(Image.open(path).convert("RGB")), mask > 0
 
 
 def is_held_out(subject: str, number: int, name: str) -> bool:
-    """Whether a training photo is one of those on which choices are made, the split "val"."""
+    """Whether a training photo belongs to the validation split, "val"."""
     if subject == "animals":
         return name.startswith(("panda", "dolphin"))
     return number % (2 if subject == "motorbikes" else 5) == 0
 
 
 def trials(data: Path, subject: str, split: str, covered: bool = False) -> Iterator[Trial]:
-    """Every other photo is mirrored, and each side of its box moved by up to 5%.
+    """Yield a subject's trials. Every other photo is mirrored, and box sides move by up to 5%.
 
-    covered: hide a ninth of the true box, each in turn, under a piece of the photo before.
+    covered: hide a ninth of the true box, each ninth in turn, under a piece of the previous photo.
     """
-    rng, pairs = (
-        np.random.default_rng(0),
-        list(photos_with_masks(data, subject, split.replace("val", "train"))),
-    )
-    pairs = [p for n, p in enumerate(pairs) if split != "val" or is_held_out(subject, n, p[0])]
-    for number, (name, photo, truth) in enumerate(pairs):
+    rng = np.random.default_rng(0)
+    photos = list(photos_with_masks(data, subject, "train" if split == "val" else split))
+    if split == "val":
+        photos = [
+            each for number, each in enumerate(photos) if is_held_out(subject, number, each[0])
+        ]
+    for number, (name, photo, truth) in enumerate(photos):
         if number % 2:
             photo, truth = photo[:, ::-1], truth[:, ::-1]
         photo, hidden = photo.copy(), None
         if covered:
-            spans = zip(bounding_box(truth), divmod(number % 9, 3), strict=True)
-            ninth = tuple(
-                slice(*np.linspace(s.start, s.stop, 4).astype(int)[n : n + 2]) for s, n in spans
-            )
-            other = np.array(Image.fromarray(pairs[number - 1][1]).resize(truth.shape[::-1]))
+            rows, columns = bounding_box(truth)
+            row, column = divmod(number % 9, 3)
+            ninth = _third(rows, row), _third(columns, column)
+            other = np.array(Image.fromarray(photos[number - 1][1]).resize(truth.shape[::-1]))
             hidden = np.zeros_like(truth)
-            hidden[ninth], photo[ninth] = (
-                True,
-                np.roll(other, rng.integers(9999, size=2), (0, 1))[ninth],
-            )
+            hidden[ninth] = True
+            photo[ninth] = np.roll(other, rng.integers(9999, size=2), axis=(0, 1))[ninth]
         yield Trial(name, photo, truth, moved_box(truth, np.random.default_rng(number)), hidden)
+
+
+def _third(span: slice, number: int) -> slice:
+    edges = np.linspace(span.start, span.stop, 4).astype(int)
+    return slice(edges[number], edges[number + 1])
 
 
 def everyday_scenes(
     data: Path, source: str, split: str
 ) -> Iterator[tuple[str, Photo, list[Flags]]]:
-    """Yields the name, the photo and the objects' masks of each scene of "coco" or "duts".
+    """Yield the name, the photo and the objects' masks of each scene of "coco" or "duts".
 
-    Of each ten COCO scenes one is for "test" and one for "val". DUTS has only "val" beside "train".
+    Of every ten COCO scenes, one is in "test" and one in "val". DUTS has only "train" and "val".
     """
     folder = data / "everyday_photos" / source
     if source == "duts":
@@ -113,12 +117,12 @@ def everyday_scenes(
 
 
 def everyday_trials(data: Path, source: str, split: str) -> Iterator[Trial]:
-    """The objects of "coco", "duts" or "grabcut", with their true boxes. The last is for tests."""
+    """Yield the objects of "coco", "duts" or "grabcut" (a test set), with their true boxes."""
     if source == "grabcut":
         for path in sorted((data / "everyday_photos" / source / "photos").iterdir()):
             levels = _mask_beside(path)
             truth, ignored = levels > _IGNORED, levels == _IGNORED
-            yield Trial(path.stem, _read(path, "RGB"), truth, true_box(truth), None, ignored)
+            yield Trial(path.stem, _read(path, "RGB"), truth, true_box(truth), ignored=ignored)
         return
     for name, photo, masks in everyday_scenes(data, source, split):
         for number, mask in enumerate(masks):
@@ -136,11 +140,13 @@ def _mask_beside(photo: Path) -> Photo:
 
 
 def true_box(mask: Flags) -> tuple[int, ...]:
+    """The left, top, right and bottom of the mask's bounding box."""
     rows, columns = bounding_box(mask)
     return int(columns.start), int(rows.start), int(columns.stop), int(rows.stop)
 
 
 def moved_box(mask: Flags, rng: np.random.Generator, jitter: float = JITTER) -> tuple[int, ...]:
+    """The `true_box`, with each side moved at random by up to `jitter` of the box's size."""
     sides = np.array(true_box(mask))
     sides = sides + np.tile(sides[2:] - sides[:2], 2) * rng.uniform(-jitter, jitter, 4)
     return tuple(np.rint(sides).clip(0, np.tile(mask.shape[::-1], 2)).astype(int).tolist())
@@ -155,7 +161,8 @@ def worst_mistake(mask: Flags, truth: Flags) -> tuple[np.intp, ...]:
     return np.unravel_index(np.maximum(depths[0], depths[1]).argmax(), truth.shape)
 
 
-def _outlined(data: Path, paths: Sequence[Path]) -> Iterator[tuple[str, Photo, Flags]]:
+def _caltech_photos(data: Path, paths: Sequence[Path]) -> Iterator[tuple[str, Photo, Flags]]:
+    """Yield those Caltech-101 photos that have an outline, with the outline filled as a mask."""
     with tarfile.open(data / "caltech101" / "Annotations.tar.gz") as archive:
         files = {each.name: file.read() for each in archive if (file := archive.extractfile(each))}
     for path in paths:
@@ -164,10 +171,8 @@ def _outlined(data: Path, paths: Sequence[Path]) -> Iterator[tuple[str, Photo, F
             stored = scipy.io.loadmat(io.BytesIO(content))  # type: ignore[arg-type]
             photo = Image.open(path).convert("RGB")
             top, _, left, _ = stored["box_coord"].ravel().astype(float)
-            outline, mask = (
-                stored["obj_contour"].T + np.array([left, top]) - 1,
-                Image.new("1", photo.size),
-            )
+            outline = stored["obj_contour"].T + np.array([left, top]) - 1
+            mask = Image.new("1", photo.size)
             if len(outline) > 2:
                 ImageDraw.Draw(mask).polygon(outline.ravel().tolist(), 1)
                 yield f"{kind} {path.stem}", np.array(photo), np.array(mask) > 0

@@ -1,8 +1,9 @@
 """The PhyloPic silhouettes, and which of them each bundled subject learns from.
 
-phylopic.csv chooses them by the start of each file's name, and turns them to face left. It is
-model-labelled: heads, clipped pictures and most views from above are left out. `is_clear` marks
-those that read as their subject at a glance, and so are not curled up, perched on a branch or eels.
+phylopic.csv lists the chosen pictures by the start of each file's name, and says which must be
+mirrored to face left. It is model-labelled: heads, clipped pictures and most views from above are
+left out. `is_clear` marks those that are recognisable at a glance, which excludes eels and animals
+that are curled up or perched on a branch.
 """
 
 import csv
@@ -18,7 +19,7 @@ from shapebm.arrays import Labels
 from shapebm.masks.datasets import read_masks
 from shapebm.resampling import crop_to_shape
 
-_ID_LENGTH = 13  # of the start of a file's name
+_ID_LENGTH = 13  # the leading characters of a file's name that identify it
 
 
 class Picture(NamedTuple):
@@ -42,10 +43,13 @@ def read_rows(path: Path) -> list[dict[str, str]]:
 
 
 def read_choices() -> dict[str, Choice]:
-    """By the key of each chosen picture."""
+    """The rows of phylopic.csv, by `Picture.key`."""
     return {
         row["file"]: Choice(
-            row["subject"], row["split"], row["mirror"] == "1", row["is_clear"] == "1"
+            subject=row["subject"],
+            split=row["split"],
+            is_mirrored=row["mirror"] == "1",
+            is_clear=row["is_clear"] == "1",
         )
         for row in read_rows(Path(__file__).with_suffix(".csv"))
     }

@@ -2,7 +2,7 @@
 
     python -m shapebm.training.recipes.reader <data> SETS OUTPUT --updates N
 
-SETS is what `recipes.sets` writes. Stopped, the same command goes on where it was.
+SETS is the output of `recipes.sets`. After an interruption, the same command resumes training.
 """
 
 from pathlib import Path
@@ -37,7 +37,7 @@ _ANIMALS = {
     "anything": {"anything": 800},
 }
 _CPU_SUPPLY = Supply(uses=3, chunk=64, chunks=200)
-_GPU_SUPPLY = Supply(uses=10, chunk=64, chunks=5000, workers=14)  # it takes 12 GB of the card
+_GPU_SUPPLY = Supply(uses=10, chunk=64, chunks=5000, workers=14)  # takes 12 GB of GPU memory
 
 
 def _people(folder: Path) -> list[Person]:
@@ -67,7 +67,9 @@ def main() -> None:
     supply = _CPU_SUPPLY if options.device == "cpu" else _GPU_SUPPLY
     recipe = ReaderRecipe(options.updates, options.rate, options.batch, supply)
     layers = tuple(reader.reader_layers())
-    start = options.start and read_network(options.start, reader.FORMAT, reader.VERSION, layers)
+    start = None
+    if options.start:
+        start = read_network(options.start, reader.FORMAT, reader.VERSION, layers)
     trainer = ReaderTrainer(sources, recipe, options.device, options.seed, start)
     output = options.output
     train_resumably(trainer, output, lambda: write_tensors(output, HEADER, trainer.result()))

@@ -15,7 +15,7 @@ from shapebm.rigging.skeleton import limbs_of, to_complex, to_points
 from shapebm.rigging.skeletonising import figure_inside
 from shapebm.rigging.skin import Piece, piece_corners, piece_planes
 
-_TRUNK_SHARE = 0.25  # of a limb's bending
+_TRUNK_SHARE = 0.25  # the trunk bends this much, relative to a limb
 _MAX_AREA_CHANGE = 0.04
 _MAX_TRIES = 4  # for each pose that is wanted
 
@@ -31,7 +31,7 @@ def other_poses(
     figure = figure_inside(shape)
     skin, found = bind_shape(shape, figure), 0
     for _ in range(_MAX_TRIES * count):
-        posed = _drawn(skin.posed(_bent(figure, np.radians(degrees), rng)))
+        posed = _rasterised(skin.posed(_bent(figure, np.radians(degrees), rng)))
         area_change = abs(np.count_nonzero(posed) / np.count_nonzero(mask) - 1)
         if area_change <= _MAX_AREA_CHANGE and _count_regions(posed) <= _count_regions(mask):
             yield posed
@@ -41,7 +41,7 @@ def other_poses(
 
 
 def _bent(figure: Figure, deviation: float, rng: np.random.Generator) -> Figure:
-    """Turn each bone at random against the one before it, from the root outwards."""
+    """Rotate each bone at random relative to its parent, from the root outwards."""
     before = to_complex(figure.points)
     after, angles = before.copy(), np.zeros(len(before))
     for limb in limbs_of(figure):
@@ -53,7 +53,7 @@ def _bent(figure: Figure, deviation: float, rng: np.random.Generator) -> Figure:
     return figure.at(to_points(after))
 
 
-def _drawn(pieces: tuple[Piece, ...]) -> Labels:
+def _rasterised(pieces: tuple[Piece, ...]) -> Labels:
     least, greatest = piece_corners(pieces)
     left, top = (least - 2).tolist()
     width, height = (np.ceil(greatest - least).astype(int) + 4).tolist()
@@ -62,6 +62,6 @@ def _drawn(pieces: tuple[Piece, ...]) -> Labels:
 
 
 def _count_regions(mask: Labels) -> int:
-    """The pieces of the shape and of its background."""
+    """The number of connected regions in the shape and in its background."""
     shape = np.pad(mask != 0, 1)
     return int(scipy.ndimage.label(shape, np.ones((3, 3)))[1] + scipy.ndimage.label(~shape)[1])

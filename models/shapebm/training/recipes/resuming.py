@@ -1,4 +1,4 @@
-"""Running a long training that may be stopped at any time, and then goes on where it was."""
+"""Running a long training that can be interrupted at any time, and resumed."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -15,7 +15,7 @@ _SAVE_EVERY = 200  # updates
 
 
 def train_resumably(trainer: NetworkTrainer[Any], output: Path, save: Callable[[], None]) -> None:
-    """Train on one thread, and often call `save`. The trainer's state lies beside `output`."""
+    """Train on one thread, calling `save` regularly. The state is stored beside `output`."""
     torch.set_num_threads(1)
     state_file, losses = output.with_suffix(".state"), []
     if state_file.exists():

@@ -39,13 +39,13 @@ from shapebm.training.recipes.reposing import other_poses
 
 _BENDING_DEGREES = {"mammals": 9, "birds": 8, "fish": 5}
 _POSES = 15  # of each silhouette
-_VALIDATION_STEP = 25  # every so many of the unsorted shapes is held out
-_PINHOLE = 0.003  # of a shape's area; such holes are eyes, gills and flaws of tracing
-_MIN_SOLIDITY = 0.6  # the share of a shape that must outlast an opening of 3 pixels
+_VALIDATION_STEP = 25  # one in this many shapes is held out, if phylopic.csv gives no split
+_PINHOLE = 0.003  # a fraction of a shape's area; smaller holes are eyes, gills or tracing errors
+_MIN_SOLIDITY = 0.6  # the fraction of a shape that must survive an opening of 3 pixels
 _THINGS_OF_A_CLASS = 40
-_MAX_SLENDER_DEPTH = 0.1  # of a shape's longer side
+_MAX_SLENDER_DEPTH = 0.1  # the distance to the background, as a fraction of the longer side
 _BIRD_GRID = 48
-_MIN_BIRD_AREA = 0.14  # of the square around it; a machine draws thinner ones as mere strokes
+_MIN_BIRD_AREA = 0.14  # a fraction of the enclosing square; a machine draws thinner birds as lines
 
 
 def gather(data: Path, output: Path) -> None:
@@ -62,7 +62,9 @@ def gather(data: Path, output: Path) -> None:
 
     for number, picture in enumerate(pictures):
         choice = choices.get(picture.key)
-        split = choice.split if choice else "train" if number % _VALIDATION_STEP else "val"
+        split = "train" if number % _VALIDATION_STEP else "val"
+        if choice:
+            split = choice.split
         if _is_solid(picture.mask):
             write("anything", split, picture, picture.mask)
             if is_slender(picture.mask):
@@ -71,8 +73,10 @@ def gather(data: Path, output: Path) -> None:
             continue
         mask = _without_flaws(facing_left(picture, choice))
         write(choice.subject, split, picture, mask)
+        if split != "train":
+            continue
         poses = other_poses(mask, _POSES, _BENDING_DEGREES[choice.subject], rng)
-        for pose, posed in enumerate([mask, *poses] if split == "train" else []):
+        for pose, posed in enumerate([mask, *poses]):
             clean = _without_flaws(posed)
             write(f"{choice.subject}-posed", split, picture, clean, pose)
             if choice.subject == "birds" and clean.sum() >= _MIN_BIRD_AREA * max(clean.shape) ** 2:
@@ -104,7 +108,7 @@ def _gather_things(data: Path, folder: Path) -> None:
 
 
 def with_bold_legs(mask: Labels) -> Labels:
-    """`mask`, with nothing thinner than a pixel of the birds' grid, on which legs would vanish."""
+    """`mask`, thickened to at least a pixel of the birds' grid, so that legs do not vanish."""
     radius = max(mask.shape) / _BIRD_GRID / 2
     padded = np.pad(mask != 0, math.ceil(radius))
     near_skeleton = scipy.ndimage.distance_transform_edt(~skeleton_of(padded)) <= radius
@@ -117,7 +121,7 @@ def is_slender(mask: Labels) -> bool:
 
 
 def _is_solid(mask: Labels) -> bool:
-    """False for line drawings and threads, which are no silhouettes."""
+    """False for line drawings and thread-like shapes, which are not silhouettes."""
     opened = scipy.ndimage.binary_opening(mask, np.ones((3, 3), bool))
     return bool(opened.sum() >= _MIN_SOLIDITY * np.count_nonzero(mask))
 
@@ -126,15 +130,15 @@ def _without_flaws(mask: Labels) -> Labels:
     """The largest piece of `mask`, with its pinholes filled."""
     pieces = scipy.ndimage.label(np.pad(mask, 1), np.ones((3, 3)))[0]
     shape = pieces == 1 + np.bincount(pieces.ravel())[1:].argmax()
-    grounds = scipy.ndimage.label(~shape)[0]
-    is_pinhole = np.bincount(grounds.ravel()) < _PINHOLE * shape.sum()
-    is_pinhole[grounds[0, 0]] = False
-    return crop_to_shape((shape | is_pinhole[grounds]).astype(np.uint8))
+    background_regions = scipy.ndimage.label(~shape)[0]
+    is_pinhole = np.bincount(background_regions.ravel()) < _PINHOLE * shape.sum()
+    is_pinhole[background_regions[0, 0]] = False
+    return crop_to_shape((shape | is_pinhole[background_regions]).astype(np.uint8))
 
 
 def write_mask(mask: Labels, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    # The margin shows a reader which level is the background.
+    # The margin lets a reader of the file tell which value is the background.
     Image.fromarray(np.pad(mask != 0, 4)).save(path)
 
 

@@ -1,1 +1,1 @@
-"""Training runs that live in a folder, where they can be watched, stopped and resumed."""
+"""Training runs that are stored in a folder, so that they can be watched, stopped and resumed."""

@@ -1,4 +1,4 @@
-"""The checkpoints of a run: their files, the measures in them, and the series that is kept."""
+"""A run's checkpoint files, the learning curves in them, and its series of intermediate models."""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
@@ -30,14 +30,14 @@ _KEY = "checkpoint"
 
 @dataclass(frozen=True)
 class CurvePoint:
-    """The measures of a run after so many updates and seconds."""
+    """One point of a run's learning curves."""
 
     updates: int
     seconds: float
     reconstruction_error: float  # on training shapes
     completion_error: float | None = None  # this and the next need held-out shapes
     imputation_score: float | None = None
-    score_samples: int | None = None  # far fewer than `evaluate` takes, so scores are lower
+    score_samples: int | None = None  # far fewer than `evaluate` uses, so scores are lower
 
 
 def curves_csv(curves: Iterable[tuple[str, Iterable[CurvePoint]]]) -> bytes:
@@ -48,7 +48,7 @@ def curves_csv(curves: Iterable[tuple[str, Iterable[CurvePoint]]]) -> bytes:
 
 @dataclass(frozen=True, eq=False)
 class RunProgress:
-    """How far a run has come."""
+    """A run's progress: its updates, its time, its curves and its newest samples."""
 
     updates_done: int
     seconds: float
@@ -96,13 +96,13 @@ def load_checkpoint(
 
 
 def load_progress(path: Path) -> RunProgress:
-    """Read how far a checkpoint had come, without reading its weights."""
+    """Read a checkpoint's progress, without reading its weights."""
     with _open_checkpoint(path) as file:
         return _read_progress(file)
 
 
 class ModelSeries:
-    """The models that a run keeps from along its way, for the inspector: at most `MAX_KEPT`."""
+    """The intermediate models that a run keeps for the inspector: at most `MAX_KEPT`."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -116,7 +116,7 @@ class ModelSeries:
         save_model(model, self._folder / f"{updates:09}{SUFFIX}")
         paths = self.paths()
         while len(paths) > MAX_KEPT:
-            paths.pop(_least_missed(list(paths))).unlink()
+            paths.pop(_most_redundant(list(paths))).unlink()
 
 
 @contextmanager
@@ -137,7 +137,13 @@ def _read_progress(file: TensorFile) -> RunProgress:
     return RunProgress(int(stored["updates_done"]), seconds, points, samples)
 
 
-def _least_missed(updates: list[int]) -> int:
-    """The update whose loss leaves the smallest gap, on a scale that favours the early changes."""
-    triples = zip(updates, updates[1:], updates[2:], strict=False)
-    return min(triples, key=lambda around: math.sqrt(around[2]) - math.sqrt(around[0]))[1]
+def _most_redundant(updates: list[int]) -> int:
+    """The checkpoint whose removal leaves the smallest gap. The first and the last are kept.
+
+    Gaps are measured between square roots, since a model changes most in its early updates.
+    """
+    gaps = {
+        middle: math.sqrt(after) - math.sqrt(before)
+        for before, middle, after in zip(updates, updates[1:], updates[2:], strict=False)
+    }
+    return min(gaps, key=lambda update: gaps[update])

@@ -34,12 +34,12 @@ _START = "start.safetensors"
 _CHECKPOINT, _SERIES, _CURVES, _LOCK = "checkpoint.safetensors", "series", "curves.csv", ".lock"
 _SETTINGS_OF_VERSION_4 = {"weight_sparsity", "weight_smoothing", "annealed_chains", "part_radius"}
 _FLAGS = "only_sticks", "only_detail", "fine_tunes"
-_SHARED = {"name": str, "seed": int, "credit": str, "device": str, "threads": int}
+_SHARED_FIELDS = {"name": str, "seed": int, "credit": str, "device": str, "threads": int}
 
 
 @dataclass(frozen=True)
 class _BaseRun(ABC):
-    """Everything that decides the weights that a run ends with, apart from the machine it is on."""
+    """Everything that determines a run's final weights, apart from the hardware."""
 
     FORMAT: ClassVar[str]
     VERSION: ClassVar[int]
@@ -54,10 +54,11 @@ class _BaseRun(ABC):
 
     @classmethod
     def open(cls, folder: Path) -> Self:
-        """Read the run in `folder`, which must be of this class; `open_run` takes either."""
+        """Read the run in `folder`, which must be of this class. `open_run` reads either class."""
         with _reading(folder) as stored:
             check_format(stored, cls.FORMAT, cls.VERSION)
-            own, shared = cls._own_fields(stored), {k: t(stored[k]) for k, t in _SHARED.items()}
+            own = cls._own_fields(stored)
+            shared = {name: convert(stored[name]) for name, convert in _SHARED_FIELDS.items()}
             run = cls(folder, **shared, **own)
             if run.seed < 0 or not 1 <= run.threads <= MAX_THREADS:
                 raise ShapeBMError(
@@ -83,7 +84,7 @@ class _BaseRun(ABC):
         return self.folder / _CURVES
 
     def progress(self) -> RunProgress | None:
-        """How far the newest checkpoint has come; None before the first."""
+        """The progress in the newest checkpoint, or None if there is none yet."""
         return load_progress(self.checkpoint) if self.checkpoint.exists() else None
 
     def is_finished(self) -> bool:
@@ -96,11 +97,11 @@ class _BaseRun(ABC):
         """The plan, and the fields that the subclass adds, from the run's file."""
 
     def _write(self, **own: object) -> None:
-        """Write the run's file. It comes after the data, so a folder that has it is complete."""
+        """Write the run's file. It is written last, so a folder that has it is complete."""
         stored = {
             "format": self.FORMAT,
             "version": self.VERSION,
-            **{key: getattr(self, key) for key in _SHARED},
+            **{key: getattr(self, key) for key in _SHARED_FIELDS},
             "kind": self.plan.kind,
             "preset": self.plan.preset,
             "settings": self.plan.settings(),
@@ -115,14 +116,14 @@ class ShapeRun(_BaseRun):
 
     FORMAT, VERSION = "shapebm-run", 4
 
-    only_sticks: bool = False  # whether a given model merely gains a stick field
-    only_detail: bool = False  # or a detail network
-    fine_tunes: bool = False  # whether what it learns begins as it is in another model
+    only_sticks: bool = False  # whether the run only adds a stick field to a given model
+    only_detail: bool = False  # whether it only adds a detail network
+    fine_tunes: bool = False  # whether it starts from another model's weights
 
     def create(
         self, shapes: ShapeSet, given: Model | None = None, start: Model | None = None
     ) -> None:
-        """Write the run's folder, with its own copy of the data and of those models."""
+        """Write the run's folder, with copies of the shapes and of any given or starting model."""
         shapes.save(self.folder / _SHAPES)
         for model, name in (given, _GIVEN), (start, _START):
             if model:
@@ -133,11 +134,13 @@ class ShapeRun(_BaseRun):
     def updates(self) -> int:
         if self.only_detail:
             return self.plan.detail_recipe.updates
-        return (self.plan.stick_recipe if self.only_sticks else self.plan.recipe).updates
+        if self.only_sticks:
+            return self.plan.stick_recipe.updates
+        return self.plan.recipe.updates
 
     @property
     def keeps_machine(self) -> bool:
-        """Whether it only adds a helper network to a given model."""
+        """Whether the run only adds a helper network to a given model."""
         return self.only_sticks or self.only_detail
 
     @property
@@ -145,25 +148,27 @@ class ShapeRun(_BaseRun):
         return ModelSeries(self.folder / _SERIES)
 
     def shapes(self) -> ShapeSet:
-        shapes = ShapeSet.load(path := self.folder / _SHAPES)
+        path = self.folder / _SHAPES
+        shapes = ShapeSet.load(path)
         if shapes.size != self.plan.geometry.size or (self.only_detail and shapes.fine is None):
             raise ShapeBMError(f"{path} does not fit its run's settings")
         return shapes
 
     def given(self) -> Model | None:
-        """The model that only gains a helper network, if this is such a run."""
+        """The model to which the run adds a helper network, if any."""
         return load_model(self.folder / _GIVEN) if self.keeps_machine else None
 
     def start(self) -> Model | None:
-        """The model that it fine-tunes, if any."""
+        """The model that the run fine-tunes, if any."""
         return load_model(self.folder / _START) if self.fine_tunes else None
 
     @staticmethod
     def _own_fields(stored: dict[str, Any]) -> dict[str, Any]:
-        if (kind := stored.get("kind", SHAPE_BM)) == PHOTO_NETWORK:
+        kind = stored.get("kind", SHAPE_BM)
+        if kind == PHOTO_NETWORK:
             raise ValueError(kind)
-        settings = {"detail": False, **stored["settings"]}  # which came with version 3
-        # Version 4 added these. An earlier run goes on without them, whatever its preset now has.
+        settings = {"detail": False, **stored["settings"]}  # version 3 added "detail"
+        # Version 4 added these. An older run continues with them at 0, whatever its preset says.
         added = dict.fromkeys(_SETTINGS_OF_VERSION_4 & settings_of(kind).keys(), 0)
         plan = Plan.of(stored["preset"], added | settings, kind)
         return {"plan": plan, **{name: bool(stored.get(name)) for name in _FLAGS}}
@@ -176,7 +181,7 @@ class PhotoRun(_BaseRun):
     FORMAT, VERSION = "shapebm-photo-run", 1
 
     sources: tuple[Path, ...] = ()
-    classes: tuple[str, ...] = ()  # those that were chosen, if not all
+    classes: tuple[str, ...] = ()  # the chosen classes; empty for all
     split: str = "train"
 
     def create(self, photos: "PhotoSet | None" = None) -> None:
@@ -188,11 +193,11 @@ class PhotoRun(_BaseRun):
 
     @property
     def photos(self) -> Path:
-        """The file of its `PhotoSet`, which does not exist until they are described."""
+        """The file of the run's `PhotoSet`. It does not exist until the photos are described."""
         return self.folder / _PHOTOS
 
     def describe_sources(self, progress: Progress) -> "PhotoSet":
-        """Describe the photos afresh. The cache keeps what an interrupted call had done."""
+        """Compute the photos' histograms. The cache keeps the work of an interrupted call."""
         from shapebm.recognition.extraction import read_photos
 
         selection = Selection.for_training(self.split, self.classes)
@@ -225,7 +230,7 @@ def is_run(folder: Path) -> bool:
 
 
 def check_vacant(folder: Path) -> None:
-    """Refuse a place that holds anything but what a run that was never quite made leaves."""
+    """Raise unless `folder` is missing, empty, or holds only data files from a failed `create`."""
     names = {path.name for path in folder.glob("[!.]*")}
     if folder.is_file() or names - {_SHAPES, _GIVEN, _START, _PHOTOS}:
         raise ShapeBMError(f"{folder} is in the way of the run's checkpoints; move it")
@@ -233,7 +238,7 @@ def check_vacant(folder: Path) -> None:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Keep other processes out of a run. The lock dies with its process, even if that is killed."""
+    """Keep other processes out of a run. The lock is released even if its process is killed."""
     with ExitStack() as stack:
         try:
             stack.enter_context(filelock.FileLock(folder / _LOCK, blocking=False))
@@ -261,6 +266,7 @@ def delete_run(folder: Path) -> None:
 
 @contextmanager
 def _reading(folder: Path) -> Iterator[dict[str, Any]]:
+    """Yield the content of the run's file, and turn errors in using it into clear messages."""
     try:
         yield json.loads((folder / RUN_FILE).read_bytes())
     except (ShapeBMError, OSError) as error:

@@ -1,4 +1,4 @@
-"""Resuming or replacing the run that lies beside the model file which it is to become."""
+"""Resuming or replacing a run. Its folder lies beside the model file that it will write."""
 
 import logging
 from collections.abc import Mapping
@@ -37,7 +37,7 @@ def run_to_resume(
     changes: Mapping[str, object],
     seed: int | None,
 ) -> Run | None:
-    """The run beside `output`, or None. Whatever is asked for must be as that run has it."""
+    """The run for `output`, or None. Raises if any given argument differs from the run's own."""
     folder = run_folder_for(output)
     if not is_run(folder):
         _log.warning("there is no run to resume in %s, so one starts", folder)
@@ -60,26 +60,26 @@ def run_to_resume(
 
 
 def check_same_shapes(run: ShapeRun, stored: ShapeSet, read: ShapeSet) -> None:
-    """Refuse to resume on shapes that were `read` again, unless they are the `stored` ones."""
+    """Raise unless the newly `read` shapes are the same as the run's `stored` ones."""
     with_classes = run.plan.kind == BBP_RBM
     if stored.digest(with_classes) != read.digest(with_classes):
-        raise _other_data(run, "other masks, or read them otherwise")
+        raise _other_data_error(run, "other masks, or read them otherwise")
 
 
 def check_same_photos(run: PhotoRun, read: PhotoSet) -> None:
-    """Refuse to resume on photos that were `read` again, unless they are the run's own."""
+    """Raise unless the newly `read` photos are the same as the run's own."""
     if read.digest() != PhotoSet.load(run.photos).digest():
-        raise _other_data(run, "other photos")
+        raise _other_data_error(run, "other photos")
 
 
 def make_room(folder: Path) -> None:
-    """Make room for a new run. A finished one is deleted, and an unfinished one moves aside."""
+    """Clear `folder` for a new run. A finished run is deleted, and an unfinished one is renamed."""
     if is_run(folder):
         _remove_earlier_run(folder)
     check_vacant(folder)
 
 
-def _other_data(run: Run, data: str) -> ShapeBMError:
+def _other_data_error(run: Run, data: str) -> ShapeBMError:
     return ShapeBMError(
         f"cannot resume {run.folder}: it began with {data}; "
         "leave DATA out to go on with its own copy"

@@ -1,4 +1,4 @@
-"""Training a run from its newest checkpoint on, measuring and checkpointing it as it goes."""
+"""Training a run from its newest checkpoint, with regular measurements and checkpoints."""
 
 import math
 import time
@@ -40,13 +40,13 @@ from shapebm.training.stage import Trainer
 
 _Trained = TypeVar("_Trained", bound=Model | PhotoNetwork)
 _Measure: TypeAlias = Callable[[_Trained, float], tuple[CurvePoint, Labels]]
-"""From a trainer's result and the seconds so far to a point for the curves, and any samples."""
+"""A function from a trainer's result and the seconds so far, to a curve point and any samples."""
 
 CHECKPOINT_SECONDS = 10.0
 
 _POINTS = 20  # on a run's curves, unless it is very short or long
 _UPDATES_BETWEEN_POINTS = (25, 500)
-_WORK_FOR_EACH_SAVE = 20  # so that a huge model or a slow disk costs at most a twentieth
+_WORK_FOR_EACH_SAVE = 20  # train at least this many times as long as the last save took
 _SAMPLES, _MEASURED_SHAPES, _RECONSTRUCTED_SHAPES = 12, 32, 128
 _CHAINS, _BURN_IN, _SWEEPS = 4, 15, 25
 
@@ -71,10 +71,10 @@ def run_training(
 def run_training(
     run: Run, report: Callable[[RunStatus], object], should_stop: Callable[[], bool]
 ) -> tuple[Model | PhotoNetwork, RunProgress]:
-    """Train until the run ends or `should_stop`. After any failure, the last checkpoint stands.
+    """Train until the run ends or `should_stop`. Returns the model or network, and its progress.
 
-    Photos that have yet to be described come first, and until the first status that `is_saved`
-    the run can only be stopped by force. Returns the model or network, and how far it has come.
+    After any failure, the last checkpoint is still valid. A photo run first describes its photos,
+    and does not call `should_stop` before its first status with `is_saved`.
     """
     with locked(run.folder), torch_threads(run.threads), _explaining_lack_of_memory():
         remove_leftovers(run.folder)
@@ -100,13 +100,17 @@ class _Runner(Generic[_Trained]):
         between = int(np.clip(math.ceil(updates / _POINTS), *_UPDATES_BETWEEN_POINTS))
         if not self._progress.points:
             self._save(measure=True)
-        report(RunStatus(trainer.updates_done, activity := trainer.activity, is_saved=True))
+        activity = trainer.activity
+        report(RunStatus(trainer.updates_done, activity, is_saved=True))
         for done in trainer.run():
-            stops, measure = should_stop(), done % between == 0 or done == updates
+            stops = should_stop()
+            measure = done % between == 0 or done == updates
             is_due = trainer.activity != activity or time.monotonic() >= self._next_save
-            if is_saved := measure or stops or is_due:
+            saves = measure or stops or is_due
+            if saves:
                 self._save(measure)
-            report(RunStatus(done, activity := trainer.activity, is_saved))
+            activity = trainer.activity
+            report(RunStatus(done, activity, is_saved=saves))
             if stops:
                 break
         return trainer.result(), self._progress
@@ -126,7 +130,7 @@ class _Runner(Generic[_Trained]):
             raise ShapeBMError(f"{path} does not fit its run's settings") from error
 
     def _save(self, measure: bool) -> None:
-        """Write the checkpoint, last: what was written before a crash is simply written again."""
+        """Measure if asked, and save. The checkpoint comes last, so a crash only repeats work."""
         run, trainer, seconds = self._run, self._trainer, time.monotonic() - self._began
         trained = trainer.result()
         progress = replace(self._progress, updates_done=trainer.updates_done, seconds=seconds)
@@ -144,11 +148,12 @@ def _shape_runner(run: ShapeRun) -> _Runner[Model]:
     shapes = run.shapes()
     training, held_out = shapes.select(~shapes.is_held_out), shapes.select(shapes.is_held_out)
     trainer = ModelTrainer(training, run.plan, run.card, run.device, run.given(), run.start())
-    watched = training.subsample(_RECONSTRUCTED_SHAPES), held_out.subsample(_MEASURED_SHAPES)
+    reconstructed = training.subsample(_RECONSTRUCTED_SHAPES)
+    completed = held_out.subsample(_MEASURED_SHAPES)
 
     def measure(model: Model, seconds: float) -> tuple[CurvePoint, Labels]:
         run.series.add(trainer.updates_done, replace(model, detail=None))
-        measures, samples = _measure_model(model, *watched, run.device)
+        measures, samples = _measure_model(model, reconstructed, completed, run.device)
         return CurvePoint(trainer.updates_done, round(seconds, 1), *measures), samples
 
     return _Runner(run, trainer, measure)
@@ -194,9 +199,10 @@ def _is_lack_of_memory(error: Exception) -> bool:
 def _measure_model(
     model: Model, training: ShapeSet, held_out: ShapeSet, device: str
 ) -> tuple[tuple[float] | tuple[float, float, float, int], Labels]:
-    """The measures of a `CurvePoint`, and samples. A model with classes is told each shape's."""
-    backend = backend_for_machine(machine := model.machine(resolve_device(device)[0]))
-    # Its own numbers change nothing, and being the same each time they show learning, not luck.
+    """The measures of a `CurvePoint`, and samples. A model with classes gets each shape's class."""
+    machine = model.machine(resolve_device(device)[0])
+    backend = backend_for_machine(machine)
+    # A separate generator leaves training unaffected. Its fixed seed makes points comparable.
     rng = np.random.default_rng(0)
     sampler, classes = backend.make(_SAMPLES, rng), spread_classes(model, _SAMPLES)
     samples = likeliest(restart_in_classes(sampler, model, classes, Annealing(), rng))
@@ -212,7 +218,7 @@ def _measure_model(
 
 
 def _reconstruction_error(machine: ShapeBM, shapes: Labels, fields: Floats | None) -> float:
-    """The share of pixels that one draw from a shape's own mean field is expected to get wrong."""
+    """The expected fraction of wrong pixels, when shapes are redrawn from their hidden means."""
     labels = torch.from_numpy(shapes).to(machine.device)
     if isinstance(machine, FactorAnalyser):
         hidden = machine.likeliest_factors(machine.planes(labels))

@@ -1,7 +1,7 @@
-"""The inputs from which detail networks learn: a spoiled coarse copy, and some known pixels.
+"""The inputs from which detail networks learn: a corrupted coarse copy, and some known pixels.
 
-The machine's shapes are not shrunken real ones: their legs wander, break off and swell. So the
-coarse copies are spoiled in those ways, and a network learns to mend as well as to sharpen.
+The machine's shapes are not just small copies of real ones: their legs shift, break off and swell.
+So the coarse copies get such faults, and a network learns to repair as well as to sharpen.
 Lengths are in half-frames, so the frame spans -1 to 1, as it does for `grid_sample`.
 """
 
@@ -15,29 +15,29 @@ from torch.nn import functional
 from shapebm.networks.detail import MARGIN, detail_scale, detail_size
 from shapebm.sampling.conditionals import torch_generator
 
-# At full freedom:
-_WANDER = 0.04  # the deviation of the coarse copy's displacement
-_SWELLING = 0.16  # and that of its threshold
-_GRAFT_THRESHOLD = 1.1  # in deviations of a smooth field, above which another shape shows
+# These apply at a freedom of 1.
+_DISPLACEMENT = 0.04  # the deviation of the coarse copy's displacement
+_SWELLING = 0.16  # the deviation of the coarse copy's threshold
+_GRAFT_THRESHOLD = 1.1  # where smooth noise exceeds this, another shape replaces the copy
 
 
-class Spoiler:
+class Corrupter:
     """Makes the inputs for one batch of `count` shapes, which lie on a machine's `grid`."""
 
     def __init__(self, grid: tuple[int, int], count: int, rng: np.random.Generator) -> None:
         self._grid, self._count = grid, count
         self._generator = torch_generator(rng, torch.device("cpu"))
 
-    def spoiled(self, fine: Tensor, freedom: Tensor) -> Tensor:
+    def corrupted(self, fine: Tensor, freedom: Tensor) -> Tensor:
         """Shrink the shapes to the grid, with faults like the machine's."""
         grid, scale = self._grid, detail_scale(self._grid)
         framed = fine[..., MARGIN : MARGIN + scale * grid[0], MARGIN : MARGIN + scale * grid[1]]
         # Each pixel's mean over a window of one grid pixel, so that thin legs survive the shift.
         windows = functional.avg_pool2d(framed, scale, stride=1)
         shift = self.field(6, grid, 2) + 0.6 * self.field(12, grid, 2)
-        wander = (_WANDER * freedom * shift).permute(0, 2, 3, 1)
+        displacement = (_DISPLACEMENT * freedom * shift).permute(0, 2, 3, 1)
         sides = torch.tensor(grid[::-1])
-        centres = (identity_grid(*grid) + wander) * sides / (sides - 1 + 1 / scale)
+        centres = (identity_grid(*grid) + displacement) * sides / (sides - 1 + 1 / scale)
         parts = sample_at(windows, centres, "border")
 
         # Grafts from another shape make stumps, stray pieces and missing limbs.
@@ -49,21 +49,24 @@ class Spoiler:
         swelling = self.field(10, grid) + 0.5 * self.normal(len(fine), 1, 1, 1)
         threshold = 0.5 + (_SWELLING * (0.2 + 0.8 * freedom) * swelling).clamp(-0.35, 0.35)
         sharpness = self.uniform(1.8, 3.2).exp()
-        none, full = (
-            torch.sigmoid(-sharpness * threshold),
-            torch.sigmoid(sharpness * (1 - threshold)),
-        )
-        probability = (torch.sigmoid(sharpness * (shape - threshold)) - none) / (full - none)
+        # A soft threshold, rescaled so that 0 and 1 stay 0 and 1.
+        at_zero = torch.sigmoid(-sharpness * threshold)
+        at_one = torch.sigmoid(sharpness * (1 - threshold))
+        soft = torch.sigmoid(sharpness * (shape - threshold))
+        probability = (soft - at_zero) / (at_one - at_zero)
         shares = (parts + 1e-6) ** 2
         return probability.clamp(0, 1) * shares / shares.sum(dim=1, keepdim=True)
 
     def known_pixels(self, shape: Tensor) -> Tensor:
-        """What users fix: nothing, sticks, strokes of either brush, or all but a region."""
+        """Imitate the pixels that users fix: none, sticks, brush strokes, or all but a region.
+
+        shape: [n, 1, *detail_size]. The result is 1 for on, -1 for off, and 0 where free.
+        """
         size = detail_size(self._grid)
         field = self.field(6, size)
         small = _blurred(functional.avg_pool2d(shape, 2))
         depth = functional.interpolate(small, scale_factor=2, mode="bilinear")
-        # The lines along which a smooth field is zero pass for sticks, and for gaps between them.
+        # The zero lines of smooth noise imitate sticks, and the gaps between them.
         lines = (field.abs() < self.uniform(0.03, 0.2)) & (self.field(5, size) > 0)
         strokes = field > self.uniform(0.3, 1.5)
         drawn = lines.where(self.chance(0.5), strokes)
@@ -96,6 +99,7 @@ class Spoiler:
         return torch.empty(self._count, 1, 1, 1).uniform_(low, high, generator=self._generator)
 
     def chance(self, probability: float) -> Tensor:
+        """A flag for each example that is true with the given probability: [n, 1, 1, 1]."""
         return self.uniform(0, 1) < probability
 
 
@@ -110,6 +114,7 @@ def fine_positions(grid: tuple[int, int]) -> Tensor:
 
 
 def sample_at(planes: Tensor, grid: Tensor, beyond: str = "zeros") -> Tensor:
+    """Sample `planes` bilinearly at `grid`. `beyond` is the padding mode of `grid_sample`."""
     return functional.grid_sample(planes, grid, padding_mode=beyond, align_corners=False)
 
 
