@@ -1,22 +1,37 @@
 # `make run` and `make test` do all their own set-up, in .venv.
 
 PYTHON ?= python3
-# What to install when no torch is found, as arguments for pip.
-TORCH ?= torch
+# TORCH=... chooses the torch to install if there is none, as arguments for pip. See app/install.py.
 VENV ?= .venv
 BIN := $(VENV)/bin
-PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
+PYTEST := $(BIN)/python -m pytest $(PARALLEL)
 
-.PHONY: run test test-slow lint bench gpu system-libraries
+INSTALL := $(BIN)/python app/install.py
 
-run: system-libraries $(VENV)/.installed
-	$(BIN)/shapebm $(ARGS)
+.PHONY: run test test-slow test-windows standalone test-standalone lint bench gpu system-libraries
+
+run: system-libraries $(VENV)/.installed-editor
+	@$(INSTALL) run $(ARGS)
 
 test: system-libraries $(VENV)/.installed-dev
 	$(PYTEST) -m "not slow" $(ARGS)
 
 test-slow: system-libraries $(VENV)/.installed-dev
 	$(PYTEST) -m slow $(ARGS)
+
+test-windows: $(VENV)/.installed-dev
+	@command -v wine >/dev/null && command -v xvfb-run >/dev/null && command -v ld >/dev/null || \
+		{ $(call apt_install,wine wine64 xvfb xauth binutils); }
+	xvfb-run -a $(BIN)/python -m tests.windows.wine -m pytest $(PARALLEL) -m "not slow" $(ARGS)
+
+standalone: system-libraries $(VENV)/.installed-dev
+	$(BIN)/python -m PyInstaller --noconfirm app/standalone/shapebm.spec
+
+test-standalone: standalone
+	@command -v Xvfb >/dev/null && command -v xdotool >/dev/null && command -v openbox >/dev/null || \
+		{ $(call apt_install,xvfb xdotool openbox); }
+	SHAPEBM_TEST_STANDALONE=dist/ShapeBM $(BIN)/python -m pytest tests/standalone $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -73,27 +88,27 @@ FIND_TORCH := import importlib.util, pathlib; found = importlib.util.find_spec("
 
 # A torch that $(PYTHON) already has is reused through a .pth file. Unlike --system-site-packages,
 # that also works when it lies in another virtual environment.
-$(VENV)/.torch:
+$(VENV)/.created:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
 		{ echo "ShapeBM needs Python 3.11 or later; name one with PYTHON=..."; exit 1; }
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { $(call apt_install,python3-venv); }
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
-	@if [ -z "$$($(BIN)/python -c '$(FIND_TORCH)')" ]; then \
-		outside=$$($(PYTHON) -c '$(FIND_TORCH)'); \
-		if [ -n "$$outside" ]; then \
-			echo "Reusing the torch in $$outside"; \
-			site=$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))'); \
-			echo "$$outside" > "$$site/zz-installed-torch.pth"; \
-		else \
-			$(BIN)/python -m pip install $(TORCH); \
-		fi; \
+	@outside=$$($(PYTHON) -c '$(FIND_TORCH)'); \
+	if [ -n "$$outside" ] && [ -z "$$($(BIN)/python -c '$(FIND_TORCH)')" ]; then \
+		echo "Reusing the torch in $$outside"; \
+		site=$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))'); \
+		echo "$$outside" > "$$site/zz-installed-torch.pth"; \
 	fi
 	@touch $@
 
-$(VENV)/.installed: pyproject.toml $(VENV)/.torch
-	$(BIN)/python -m pip install --editable .
+$(VENV)/.installed-editor: pyproject.toml $(VENV)/.created
+	$(INSTALL) editor
 	@touch $@
 
-$(VENV)/.installed-dev: pyproject.toml $(VENV)/.torch
+$(VENV)/.installed: $(VENV)/.installed-editor
+	$(INSTALL) torch
+	@touch $@
+
+$(VENV)/.installed-dev: $(VENV)/.installed
 	$(BIN)/python -m pip install --editable '.[dev]'
-	@touch $@ $(VENV)/.installed
+	@touch $@
