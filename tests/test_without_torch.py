@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 import shapebm
+from shapebm.errors import TORCH_IS_MISSING
 from tests.repair.making import hole, lame
 
 COMMANDS = """
@@ -115,3 +116,15 @@ def test_the_commands_need_no_torch_and_say_when_they_compile(first_launch, tmp_
 @pytest.mark.slow
 def test_the_editor_opens_with_a_shape_and_needs_no_torch(first_launch):
     assert first_launch(EDITOR).stdout == "False\n"
+
+
+@pytest.mark.slow
+def test_training_before_torch_is_installed_says_what_to_do(first_launch):
+    code = """
+import sys
+sys.modules["torch"] = None
+from shapebm_app.cli.main import main
+print(main(["train", "mask.png", "-o", "mine.safetensors"]))
+"""
+    done = first_launch(code)
+    assert (done.stdout, done.stderr) == ("2\n", f"shapebm: {TORCH_IS_MISSING}\n")

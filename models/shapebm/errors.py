@@ -3,6 +3,11 @@
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 """The exceptions that reading malformed JSON data can raise."""
 
+TORCH_IS_MISSING = (
+    "this needs torch, which is not installed. If `make run` is still installing it, try again "
+    "when it has finished; otherwise run `pip install torch`"
+)
+
 
 class ShapeBMError(ValueError):
     """Bad input, with a one-line message that is fit to show to a user."""

@@ -145,7 +145,7 @@ def test_boxes_are_taken_as_corners_only_when_they_can_be_nothing_else(content, 
         ("a.xml", "<annotations/>", "takes COCO"),
         ("a.json", {"regions": []}, "takes COCO"),
         ("b.xml", voc(name="b.jpg"), r"\(b.jpg\) is among the photos"),
-        ("a.json", labelme({"label": "toy", "points": [[1, 2]]}), "no rectangles"),
+        ("a.json", labelme({"label": "toy", "points": [[1, 2]]}), "not rectangles"),
     ],
 )
 def test_what_is_unclear_is_refused_with_its_cause(name, content, message):

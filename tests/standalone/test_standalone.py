@@ -115,9 +115,8 @@ def test_the_editor_starts_and_its_child_process_compiles_the_kernel(folder, env
 
 
 def test_it_has_the_licences_of_what_it_bundles(folder):
-    licences = (
-        folder.parent / "Resources/licences" if folder.name == "MacOS" else folder / "licences"
-    )
+    resources = folder.parent / "Resources" if folder.name == "MacOS" else folder
+    licences = resources / "licences"
     listing = (licences / "README.txt").read_text(encoding="utf-8")
     for name in "torch", "numpy", "PySide6_Essentials", "pillow_heif":
         assert f"\n{name} " in listing

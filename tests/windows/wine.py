@@ -44,8 +44,8 @@ def wine_environment():
         "WINEDEBUG": "-all",
         "WINEPATH": ";".join(map(windows_path, [PYTHON, PYTHON / "Library" / "bin"])),
         # Wine 8's own C runtime lacks `crealf`, which NumPy needs, so conda-forge's is preferred.
-        # The empty entries keep Wine from offering to download Mono and Gecko.
-        "WINEDLLOVERRIDES": "ucrtbase,mscms=n,b;mscoree,mshtml=",
+        # The empty entries keep Wine from offering Mono, Gecko or, after a crash, its debugger.
+        "WINEDLLOVERRIDES": "ucrtbase,mscms=n,b;mscoree,mshtml,winedbg.exe=",
         # Otherwise torch's OpenMP makes a NUMA call that Wine 8 lacks.
         "KMP_AFFINITY": "disabled",
         "PYTHONPATH": ";".join(map(windows_path, sources)),

@@ -5,7 +5,7 @@ import os
 import sys
 
 import shapebm
-from shapebm.errors import ShapeBMError
+from shapebm.errors import TORCH_IS_MISSING, ShapeBMError
 
 # Exit statuses. The last two are what shells report for SIGINT and SIGPIPE.
 _BAD_INPUT, _INTERRUPTED, _BROKEN_PIPE = 2, 130, 141
@@ -23,6 +23,10 @@ def main(arguments: "list[str] | tuple[str, ...] | None" = None) -> int:
         return _refuse(str(error))
     except MemoryError:
         return _refuse("there is not enough memory for that")
+    except ModuleNotFoundError as error:
+        if error.name != "torch":
+            raise
+        return _refuse(TORCH_IS_MISSING)
     except OSError as error:
         return _refuse_for(error)
     return status

@@ -45,11 +45,13 @@ class Document:
 
     @property
     def active_artwork(self) -> Artwork | None:
-        return self.layer if isinstance(self.layer, Artwork) else None
+        artworks = artworks_among([self.layer])
+        return artworks[0] if artworks else None
 
     @property
     def active_object(self) -> MaskObject | None:
-        return self.layer if isinstance(self.layer, MaskObject) else None
+        objects = masks_among([self.layer])
+        return objects[0] if objects else None
 
     @property
     def keys(self) -> tuple[Key, ...]:

@@ -134,12 +134,14 @@ class _Child(logging.Handler):
             work = pickle.load(self._input)
         except (EOFError, pickle.UnpicklingError):
             self._end("stopped")
+        except ModuleNotFoundError as error:
+            self._end("failure", failure_text(error))
         threading.Thread(target=self._wait_for_stop, daemon=True).start()
         try:
             self._end("result", work())
         except TaskCancelledError:
             self._end("stopped")
-        except (ShapeBMError, MemoryError) as error:
+        except (ShapeBMError, MemoryError, ModuleNotFoundError) as error:
             self._end("failure", failure_text(error))
 
     def emit(self, record: logging.LogRecord) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-from shapebm.errors import first_line
+from shapebm.errors import TORCH_IS_MISSING, first_line
 
 
 class TaskCancelledError(Exception):
@@ -53,4 +53,9 @@ def report_progress(done: int, total: int) -> None:
 
 
 def failure_text(error: Exception) -> str:
-    return "there is not enough memory" if isinstance(error, MemoryError) else first_line(error)
+    """One line that tells the user why a task failed."""
+    if isinstance(error, MemoryError):
+        return "there is not enough memory"
+    if isinstance(error, ModuleNotFoundError) and error.name == "torch":
+        return TORCH_IS_MISSING
+    return first_line(error)

@@ -135,7 +135,7 @@ def parse_size(width: str | None, height: str | None) -> Size:
             sides.append(None)
             continue
         if not (match := _LENGTH.fullmatch(text.strip().lower())):
-            raise ShapeBMError(f"{text!r} is no size; try 512, or for an SVG 100mm or 2.5in")
+            raise ShapeBMError(f"{text!r} is not a size; try 512, or for an SVG 100mm or 2.5in")
         side, unit = float(match[1]), Unit(match[2] or Unit.PIXEL)
         if unit is Unit.PIXEL and not side.is_integer():
             raise ShapeBMError(f"{text!r} is not a whole number of pixels")

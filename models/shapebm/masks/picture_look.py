@@ -1,7 +1,7 @@
 """Telling photos from masks by their appearance, even if a photo's background is plain.
 
 A mask's object is made of flat areas, however soft or noisy its edges are. A photo's has texture
-and many tones. The thresholds were chosen on real pictures; docs/repair.md has the results.
+and many tones. The thresholds were chosen on real pictures; docs/results.md has the results.
 """
 
 from enum import Enum, auto

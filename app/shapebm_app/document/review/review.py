@@ -17,7 +17,7 @@ from shapebm.storage.outputs import OutputFiles
 from shapebm_app import home
 from shapebm_app.document.document import Document
 from shapebm_app.document.layers.layer import Layer
-from shapebm_app.document.layers.mask_object import MaskObject, needed_mask
+from shapebm_app.document.layers.mask_object import masks_among, needed_mask
 from shapebm_app.document.layers.source_mask import SourceMask
 from shapebm_app.document.review.accepted import as_accepted, open_result, picture_digest
 from shapebm_app.document.review.finished import FinishedObject
@@ -76,7 +76,7 @@ class Review(ReviewState):
             return document
         label = self.label
         if not label:
-            label = like.name if isinstance(like, MaskObject) else None
+            label = like.name if masks_among([like]) else None
         if self.of_photos:
             document = photo_document(path, like, label or "")
         else:

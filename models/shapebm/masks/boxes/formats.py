@@ -133,7 +133,7 @@ def _read_labelme(content: Record, file: SourceFile) -> BoxFile:
     for shape in content["shapes"]:
         label, kind = label_text(shape.get("label")), labelme.shape_type(shape)
         if kind not in ("rectangle", "oriented_rectangle", "rotation"):
-            found.left_out.append(("shapes that are no rectangles", f"{label} in {file.name}"))
+            found.left_out.append(("shapes that are not rectangles", f"{label} in {file.name}"))
             continue
         xs, ys = zip(*shape["points"], strict=True)
         score = None if shape.get("score") is None else float(shape["score"])

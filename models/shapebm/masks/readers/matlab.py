@@ -69,7 +69,7 @@ def read_mat(file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry]:
 
 
 def caltech_split(file: SourceFile) -> str | None:
-    """The split of a Caltech-101 file, as defined in docs/results.md. None for any other file.
+    """The split of a Caltech-101 file, as defined in docs/masks.md. None for any other file.
 
     Caltech-101 has no official split.
     """

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from dataclasses import asdict, astuple, dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -163,7 +164,9 @@ class DeviceProfiler:
         return survey
 
     def _save(self, survey: DeviceSurvey) -> None:
-        if not self._is_closed:  # a cancelled survey would look like a failure of the devices
+        # A cancelled survey would look like a failure of the devices, and one that was made
+        # before torch was installed would hide CUDA.
+        if not self._is_closed and find_spec("torch"):
             survey.save()
 
     def _list_gpus(self, kind: str) -> list[DeviceInfo]:

@@ -3,6 +3,7 @@
 import os
 import pickle
 import signal
+from importlib.util import find_spec
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -56,7 +57,7 @@ class Server:
         return [device for device, _ in list_adapters()]
 
     def cuda_devices(self) -> list[DeviceInfo]:
-        if not has_nvidia_card():  # checked first, to avoid importing torch
+        if not (has_nvidia_card() and find_spec("torch")):  # importing torch is slow
             return []
         import torch
 
