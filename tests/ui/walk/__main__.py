@@ -16,18 +16,19 @@ from tests.ui.walk.monitoring import megabytes_in_use, threads_and_children
 from tests.ui.walk.runner import Walk
 
 
-def rounds_for(minutes, walk):
+def rounds_for(minutes, walk, before_each):
     for minute in range(1, minutes + 1):
         end, memory = time.monotonic() + 60, []
         while time.monotonic() < end:
             memory.append(megabytes_in_use())
+            before_each()
             yield
         steps = walk.taken.total()
         print(f"Minute {minute}: {steps} steps, {min(memory)} to {max(memory)} MB", flush=True)
 
 
 def files_in(folder):
-    return {path for path in folder.rglob("*") if path.is_file()}
+    return {Path(parent, name) for parent, _, names in os.walk(folder) for name in names}
 
 
 def main():
@@ -42,9 +43,9 @@ def main():
             os.environ[f"SHAPEBM_{kind}_DIR"] = str(folder / kind)
         start_application().setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
         walk = Walk(folder, options.seed)
-        given = files_in(folder)
-        walk.take(rounds_for(options.minutes, walk))
-        written = collections.Counter(path.suffix for path in files_in(folder) - given)
+        given, seen = files_in(folder), set()  # a later export may delete what another wrote
+        walk.take(rounds_for(options.minutes, walk, lambda: seen.update(files_in(folder))))
+    written = collections.Counter(path.suffix for path in seen - given)
     walk.problems += [f"a download was tried: {attempt}" for attempt in attempts]
     leaked = threads_and_children() - before
 

@@ -55,7 +55,8 @@ class Walk:
         was_held = self._user.holds_button
         try:
             getattr(self._steps, name)()
-            if was_held:
+            if was_held and self._user.holds_button:
+                self._user.declare("End a drag that was held")
                 self._user.let_go()
         except Exception:  # noted like those of slots, so that the walk goes on
             sys.excepthook(*sys.exc_info())

@@ -26,7 +26,8 @@ WEIGHTS = {
     "command": 40,
     "poke_a_panel": 20,
     "look": 4,
-    "wait": 2,
+    "wait": 1,
+    "adopt_alternative": 1,
     "sketch": 2,
     "pose": 4,
     "attach_prop": 2,
@@ -126,10 +127,15 @@ class Steps:
         self._any_command("View")
 
     def wait(self):
-        """Until all that is derived from the last edit has arrived. Then try its alternatives."""
+        """Until all that is derived from the last edit has arrived, such as its alternatives."""
         self._user.let_go()
         self._user.declare("Wait")
         wait_for(lambda: self._window.scheduler.is_idle)
+
+    def adopt_alternative(self):
+        self._user.choose("View > Draw")
+        self._user.choose(self._random.choice(["Sampler > Shuffle", "Sampler > More Like This"]))
+        self.wait()
         self._any_command("Sampler > Adopt Alternative")
 
     def sketch(self):
