@@ -22,7 +22,7 @@ from shapebm.artwork.style import Style
 from shapebm.sampling.backends.cpu.loading import LOADERS
 from shapebm_app.document.exporting import clips_content
 from shapebm_app.document.storage.files import new_document
-from shapebm_app.document.timeline import present_take, takes_of, timeline_frames
+from shapebm_app.document.timeline import current_take, takes_of, timeline_frames
 from shapebm_app.ui.shell.launch import start_application
 from shapebm_app.ui.shell.window import MainWindow
 from tests.sketching.drawings import ring
@@ -67,7 +67,7 @@ class Recorder(Driver):
     def film(self, loops):
         """Grab each frame of the clip in turn; grabbing while it plays would skip some."""
         player, document, shots = self.window.player, self.editor.document, []
-        pictures = timeline_frames(document, [present_take(document)])
+        pictures = timeline_frames(document, [current_take(document)])
         for place in range(len(pictures)):
             player.frames, player.place = pictures, place
             player.changed.emit()

@@ -55,7 +55,7 @@ def label_coverage(mask: Labels, size: tuple[int, int], labels: int = 2) -> Floa
     return np.stack([resize_by_area(mask == label, size) for label in range(labels)])
 
 
-def seen_box(
+def model_input_box(
     mask: Labels, size: tuple[int, int], pad: bool = False
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The box of `mask` that is resized to a model's grid of `size`: (top, left), (height, width).
@@ -75,13 +75,13 @@ def seen_box(
 
 
 def crop_and_pad(mask: Labels, size: tuple[int, int], pad: bool = False) -> Labels:
-    """Crop `mask` to its `seen_box`, with background wherever that box extends beyond it."""
+    """Crop `mask` to its `model_input_box`, with background wherever that box extends beyond it."""
     if mask.shape == size:
         return mask
     cropped = crop_to_shape(mask)
     if not pad:
         return cropped
-    _, padded_sides = seen_box(mask, size, pad)
+    _, padded_sides = model_input_box(mask, size, pad)
     padding = padded_sides - cropped.shape
     return np.pad(cropped, np.stack([padding // 2, padding - padding // 2], axis=1))
 

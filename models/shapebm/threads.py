@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 
-def beside_torch() -> AbstractContextManager[Any]:
+def limit_openmp_on_macos() -> AbstractContextManager[Any]:
     """A context manager for calls to scikit-learn, which limits OpenMP to one thread on macOS.
 
     There, torch and scikit-learn each bring their own OpenMP, and running the threads of both in

@@ -70,7 +70,9 @@ def test_edited_keys_are_never_overwritten_by_their_motion(acted):
 
 
 def test_a_travelling_clip_gets_on_by_its_stride_also_when_mirrored(acted):
-    document = arranging.about_middle(clips.select_clip(acted, 1).document, "", flips=True).document
+    document = arranging.transform_about_centre(
+        clips.select_clip(acted, 1).document, "", flips=True
+    ).document
     travelling = clips.set_clip_values(document, "", travels=True).document
     here, on = (np.array([f.corners[0, 0] for f in frames_of(d)]) for d in (document, travelling))
     assert document.clip.advance.real > 300

@@ -9,7 +9,7 @@ from shapebm.editing.props import area_of
 from shapebm.errors import ShapeBMError
 from shapebm.rigging.figure import Role
 from shapebm_app.document.edits import arranging, exact, keys, props, skeletons
-from shapebm_app.document.timeline import _posed_rigs, present_take
+from shapebm_app.document.timeline import _posed_rigs, current_take
 from tests.animation.creatures import HAND, WOLF, hero, of_lines, starting
 from tests.rigging.measures import (
     count_pieces,
@@ -29,7 +29,7 @@ def holders(document):
 
 def tips_of(document, number):
     """In each frame, from the prop's anchor to its point that is furthest at rest."""
-    held = [rig.props[number] for rig in _posed_rigs(document.layer, present_take(document))]
+    held = [rig.props[number] for rig in _posed_rigs(document.layer, current_take(document))]
     rest = document.layer.rig.skin.props[number]
     tip = np.hypot(*(np.vstack(rest.curves) - rest.anchor).T).argmax()
     return np.array([np.vstack(prop.curves)[tip] - prop.anchor for prop in held])
@@ -107,7 +107,7 @@ def test_a_pasted_layer_is_attached_as_it_lies_and_can_become_flesh():
     assert (len(document.layers), holders(document)) == (1, [Role.HEAD])
     assert document.layer.covers((103, 90))
     assert prop_overlap(moving(document, "attack")) > 0.99
-    assert holders(props.make_flesh(document, 0).document) == []
+    assert holders(props.merge_prop_into_body(document, 0).document) == []
     with pytest.raises(ShapeBMError, match="select a part"):
         props.attach_to_layer_below(wolf)
 

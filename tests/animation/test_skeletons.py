@@ -81,7 +81,9 @@ def test_a_perched_bird_beats_wings_above_and_below_and_folds_them_on_the_way_up
 
 def ends_of_bird(lines, mirrored=False):
     """Those of its head, its tail and its wings."""
-    figure = skeletons.ready_for(of_lines(lines, mirrored=mirrored).layer, BodyPlan.BIRD).figure
+    figure = skeletons.prepared_for_motions(
+        of_lines(lines, mirrored=mirrored).layer, BodyPlan.BIRD
+    ).figure
     anatomy = anatomy_of(figure)
     return figure.points[[m.joints[-1] for m in (anatomy.head, anatomy.tail, *anatomy.fore)]]
 

@@ -35,7 +35,7 @@ def _sampling(model, adapter, has_cuda, chain_counts, seconds):
     backends = [backend for backend in (cpu, wgpu, graphs) if backend]
     rates = {}
     for chains in chain_counts:
-        state = speed.settled_state(model, chains, rng)
+        state = speed.burned_in_state(model, chains, rng)
         contenders = speed.torch_contenders(machine, state)
         for backend in backends:
             contenders |= speed.backend_contender(backend, state, rng)

@@ -145,7 +145,7 @@ def test_every_edit_is_undone_redone_and_saved(marked, tmp_path, monkeypatch):
         keys.keys_from_pins,
         lambda d: keys.delete_key(d, 0),
         arranging.duplicate_layer,
-        lambda d: arranging.about_middle(d, "Turn", 0.8 + 0.2j, flips=True),
+        lambda d: arranging.transform_about_centre(d, "Turn", 0.8 + 0.2j, flips=True),
         lambda d: arranging.describe_layer(d, 1, name="<b>foal"),
         arranging.add_layer,
         lambda d: dab(d, ON, 15),

@@ -296,7 +296,7 @@ def test_a_correction_is_the_same_while_its_preview_is_still_running(like, tmp_p
     stroke = np.full(document.layer.canvas, FREE, np.uint8)
     stroke[141:150, 112:118] = ON
     edit, solver = drawing.paint(document, Raster.of(stroke, FREE), 0.3), Solver(None)
-    preview = edit.redraw.hurried()
+    preview = edit.redraw.rough_preview()
     preview = replace(preview, labels=Raster.of(horse(mirrored=True)))
     alone = completed(edit, solver).layer.shape
     with ThreadPoolExecutor(1) as other_thread:

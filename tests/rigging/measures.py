@@ -24,7 +24,7 @@ from shapebm_app.document.edits.skeletons import plans_of
 from shapebm_app.document.importing import import_artwork
 from shapebm_app.document.layers.artwork import Artwork
 from shapebm_app.document.layers.redraw import Solver
-from shapebm_app.document.timeline import present_take, takes_of, timeline_frames
+from shapebm_app.document.timeline import current_take, takes_of, timeline_frames
 
 NEAR_KNEE, NEAR_HOOF, SHOULDER = 6, 7, 2
 LEG_REACH = 0.2  # of the leg's length, around its bones before and after
@@ -115,7 +115,7 @@ def moving(document, name, frames=12, **settings):
 
 def frames_of(document):
     """Those of the clip that is being edited."""
-    return timeline_frames(document, [present_take(document)])
+    return timeline_frames(document, [current_take(document)])
 
 
 def all_frames(document, is_sketch=False):

@@ -17,7 +17,7 @@ from shapebm.networks.contours.filling import filled
 from shapebm.networks.contours.guide import POINTS, RUN, trace_guide
 from shapebm.networks.contours.layers import SUBJECT
 from shapebm.networks.contours.paths import evenly_spaced, path_area
-from shapebm.networks.detail import detail_size, enlarged
+from shapebm.networks.detail import detail_size, upsample_linear
 from shapebm.networks.raster import RasterWeights
 from shapebm.storage.contour_file import SHARED, bundled_contour_network
 from shapebm.training import contour_examples
@@ -74,7 +74,7 @@ def test_a_guide_goes_back_to_the_shape_that_it_traced(ring, stretch):
     assert [path_area(guide.points[span]) > 0 for span in guide.chain.spans] == [True, False, True]
     assert np.abs(guide.points.view(np.float32)).max() == pytest.approx(1, abs=0.01)
     drawn = filled(contours_of(guide), NOTHING_KNOWN, 1)[0]
-    assert overlap(drawn > 0.5, enlarged(ring) > 0.42) > 0.98
+    assert overlap(drawn > 0.5, upsample_linear(ring) > 0.42) > 0.98
 
 
 def test_a_guide_follows_the_known_pixels_and_says_where_they_are(ring):
@@ -118,7 +118,7 @@ def test_a_leg_whose_sides_cross_keeps_its_foot(fineness):
 def test_a_shape_of_very_many_pieces_keeps_them_all():
     coarse = np.zeros((1, 32, 32), np.float32)
     coarse[0] = (np.indices((32, 32)) % 5 > 1).all(axis=0)
-    known = 2 * (enlarged(coarse[0]) > 0.5).astype(np.float32) - 1
+    known = 2 * (upsample_linear(coarse[0]) > 0.5).astype(np.float32) - 1
     known[:30, :30] = 0
     drawn = ContourNetwork(shared("anything")).draw(coarse, known, 0)[0]
     assert ndimage.label(drawn > 0.5)[1] >= 35

@@ -73,7 +73,7 @@ def test_examples_line_up_with_their_shapes_and_leave_the_margin_clear(size, rng
     assert (shape[known == 1] > 0.5).all()
     assert (shape[known == -1] < 0.5).all()
     assert 0.05 < (known != 0).float().mean() < 0.5
-    corrupted = detail.enlarged(coarse.numpy()) > 0.5
+    corrupted = detail.upsample_linear(coarse.numpy()) > 0.5
     overlaps = np.array(
         [overlap(*pair) for pair in zip(corrupted, fine.numpy() > 0.5, strict=True)]
     )

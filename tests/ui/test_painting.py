@@ -9,8 +9,9 @@ from PySide6.QtWidgets import QApplication
 from scipy import ndimage
 
 from shapebm.canvas.frame import FREE, OFF, ON
+from shapebm.editing.similarity import Similarity
 from shapebm_app.document.edits.edit import Edit
-from shapebm_app.document.growing import with_room_for
+from shapebm_app.document.growing import on_new_canvas
 from shapebm_app.tasks.sampler_link import BUSY_UPDATE_SECONDS
 from shapebm_app.ui.widgets.painting import draw_shape
 from tests.ui.artwork import on_show, top_of_back
@@ -238,9 +239,8 @@ def test_the_live_outline_is_the_exact_one_to_half_a_pixel(painter):
 
 def test_a_stroke_is_dropped_if_the_canvas_changes_size_under_it(user):
     canvas = user.editor.layer.canvas
-    user.editor.apply(
-        lambda document: Edit("Grow", with_room_for(document, np.array([[-80.0, -80.0]])))
-    )
+    larger = canvas[0] + 80, canvas[1] + 80
+    user.editor.apply(lambda document: Edit("Grow", on_new_canvas(document, Similarity(), larger)))
     user.drag(user.at(4, 14), user.at(4, 28), release=False)
     user.editor.undo()
     user.drag(user.at(10, 14), user.at(10, 20))

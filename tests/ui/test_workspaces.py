@@ -55,6 +55,15 @@ def test_each_workspace_shows_all_its_own_tools_on_a_small_screen(user):
     )
 
 
+def test_the_status_bar_explains_the_tool(user):
+    tip = user.window.status.tip
+    user.press("B")
+    assert tip.text() == "Paint what must be part of the shape"
+    user.press("L")
+    assert tip.text().startswith("Drag to select")
+    assert tip.fontMetrics().horizontalAdvance(tip.text()) < tip.width()
+
+
 def test_the_workspace_follows_what_is_opened(user, tmp_path):
     Image.fromarray(255 * blobs(1)[0]).save(tmp_path / "mask.png")
     user.press("Shift+A")

@@ -27,7 +27,7 @@ from shapebm.rigging.skin import piece_corners
 from shapebm.storage.model_file import load_model
 from shapebm_app.document import animations, exporting, timeline
 from shapebm_app.document.document import Document
-from shapebm_app.document.edits.skeletons import plans_of, ready_for
+from shapebm_app.document.edits.skeletons import plans_of, prepared_for_motions
 from shapebm_app.document.layers.artwork import to_artwork
 from shapebm_app.document.layers.layer import Layer
 from shapebm_app.document.storage.files import DEFAULT_MODEL, SUFFIX, open_document
@@ -230,7 +230,7 @@ def _motions_of_document(document: Document, names: list[str], choices: MotionCh
                 "--exaggeration"
             )
         if recipe and (name in motions or choices.recipe(recipe) != recipe):
-            layer = ready_for(layer, recipe.motion.plan)
+            layer = prepared_for_motions(layer, recipe.motion.plan)
             assert layer.rig
             make_clip = own[name].made_from if name in own else Clip.of_motion
             new_clip = make_clip(choices.recipe(recipe), layer.rig, layer.rest)

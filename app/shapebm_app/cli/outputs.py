@@ -33,7 +33,7 @@ _NUMBER = re.compile(r"(?<=.)_\d{4,}$")  # the number that is appended for a sam
 
 def input_files(sources: Iterable[Path]) -> list[Path]:
     """Return `sources`, and every file that ShapeBM can read in those that are folders."""
-    from shapebm.masks.photo_pixels import PHOTO_SUFFIXES
+    from shapebm.masks.picture_types import PHOTO_SUFFIXES
     from shapebm.masks.readers import READABLE_SUFFIXES
     from shapebm.masks.sources import ARCHIVE_SUFFIXES, list_files
 
@@ -43,7 +43,7 @@ def input_files(sources: Iterable[Path]) -> list[Path]:
         files.append(source)
         # Errors and unreadable files are reported later, when the command reads the folder.
         with suppress(ShapeBMError):
-            files += [Path(each.name) for each in list_files(source, endings, pass_over=bool)]
+            files += [Path(each.name) for each in list_files(source, endings, on_other_file=bool)]
     return files
 
 

@@ -182,7 +182,7 @@ def segment_command(
 
 def _list_photos(source: Path, output: Path) -> list["SourceFile"]:
     """List the photos in `source`, without any masks that an earlier run wrote among them."""
-    from shapebm.masks.photo_pixels import PHOTO_SUFFIXES
+    from shapebm.masks.picture_types import PHOTO_SUFFIXES
     from shapebm.masks.sources import list_files
     from shapebm.storage.output_record import is_unchanged
     from shapebm_app.cli.segment_output import visible_folder

@@ -211,7 +211,7 @@ def study_categories(
     shapes = _read_for_model(loaded, data, split, classes, None)
     spaces = study.feature_spaces(loaded, shapes, device)
     smallest_class = np.bincount(shapes.classes).min()
-    counts = [count for count in study.EXAMPLES_A_CLASS if count < smallest_class]
+    counts = [count for count in study.EXAMPLES_PER_CLASS if count < smallest_class]
     tables: dict[str, dict[str, dict[str, float]]] = {"Distance ratio": {}, "Accuracy": {}}
     with activity_line() as report:
         for name, rows in spaces.items():

@@ -210,7 +210,7 @@ def train_command(
     from shapebm.training.runs.resume import (
         check_same_photos,
         check_same_shapes,
-        make_room,
+        clear_run_folder,
         run_folder_for,
         run_to_resume,
     )
@@ -298,7 +298,7 @@ def train_command(
         if kind == PHOTO_NETWORK:
             run = PhotoRun(*common_fields, sources=sources, classes=chosen_classes, split=split)
             photos = _describe_sources(run)
-            make_room(folder)
+            clear_run_folder(folder)
             run.create(photos)
         else:
             run = ShapeRun(
@@ -323,7 +323,7 @@ def train_command(
                 shapes.check_parts_of(start)
             if (detail or detail_for) and shapes.fine is None:
                 raise ShapeBMError(f"{NO_DETAIL_IN_MASKS}, so no detail can be learned")
-            make_room(folder)
+            clear_run_folder(folder)
             run.create(shapes, given, start)
     elif data and isinstance(run, PhotoRun):
         run = replace(run, sources=sources, classes=chosen_classes, split=split)

@@ -14,7 +14,7 @@ from shapebm.errors import ShapeBMError
 from shapebm.masks.limits import MAX_PIXELS
 from shapebm.rigging.skin import piece_corners
 from shapebm_app.document.document import Document
-from shapebm_app.document.layers.artwork import needed_artwork, to_artwork
+from shapebm_app.document.layers.artwork import require_artwork, to_artwork
 from shapebm_app.document.layers.layer import MAX_CANVAS_SIDE
 from shapebm_app.document.layers.redraw import Redraw, Repose, WholePose
 from shapebm_app.document.photo import ReferencePhoto
@@ -29,7 +29,7 @@ _MAX_PHOTO_SIDE = 4096
 
 def on_new_canvas(document: Document, change: Similarity, canvas: tuple[int, int]) -> Document:
     """Return `document` on a canvas of (height, width), with every layer and pin transformed."""
-    layers = tuple(needed_artwork(each).transformed(change, canvas) for each in document.layers)
+    layers = tuple(require_artwork(each).transformed(change, canvas) for each in document.layers)
     pins = tuple(pin.transformed(change, canvas) for pin in document.pins)
     return replace(document, layers=layers, pins=pins)
 
@@ -44,7 +44,7 @@ def with_room_for_redraw(
     if isinstance(redraw, Repose):
         grown = with_room_for_poses(document, [redraw.rig])
         if grown is not document:
-            return grown, needed_artwork(grown.layer).reposing()
+            return grown, require_artwork(grown.layer).reposing()
     elif isinstance(redraw, WholePose):
         joints = document.layer.figure.points
         grown = _with_room_around(
@@ -86,11 +86,6 @@ def _with_room_around(
         return document
     is_short = _overhang(document, np.vstack(needed)) > 0
     return _grown(document, np.where(is_short, _overhang(document, np.vstack(wanted)), 0))
-
-
-def with_room_for(document: Document, points: Points) -> Document:
-    """Return `document` on a canvas that is large enough for `points`."""
-    return _grown(document, _overhang(document, points))
 
 
 def _overhang(document: Document, points: Points) -> Points:

@@ -10,7 +10,8 @@ from shapebm.editing.importing import read_artwork
 from shapebm.editing.similarity import Similarity
 from shapebm.errors import ShapeBMError
 from shapebm.masks.paper import LONGEST_SIDE, line_drawing_in
-from shapebm.masks.photo_pixels import PHOTO_SUFFIXES, decode_upright
+from shapebm.masks.photo_pixels import decode_upright
+from shapebm.masks.picture_types import PHOTO_SUFFIXES
 from shapebm.rigging.figure import MAX_BONES
 from shapebm.sketching.lines import lines_of_ink
 from shapebm_app.document.layers.artwork import Artwork

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapebm.animation.clips import Clip, Moment
-from shapebm.animation.frames import drawn, in_motion, standing_place
+from shapebm.animation.frames import drawn, standing_place, with_secondary_motion
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.artwork.timing import Timing
 from shapebm.editing.request import WHOLE_SHAPE, GridShape, Start
@@ -54,7 +54,7 @@ def require_takes(document: Document) -> list[Take]:
     return takes
 
 
-def present_take(document: Document) -> Take | None:
+def current_take(document: Document) -> Take | None:
     """Return the take of the active clip, or the first take if that clip is empty or hidden."""
     if document.clip.keys and document.layer.is_visible:
         return take_of(document, document.clip)
@@ -150,7 +150,7 @@ def _posed_rigs(layer: Artwork, take: Take) -> list[Rig]:
         for start, end, moment in _surrounding_keys(layer, take)
     ]
     seconds = take.frames / take.clip.frame_rate
-    return in_motion(rigs, _own_clip(layer, take), seconds, layer.rest) if rigs else []
+    return with_secondary_motion(rigs, _own_clip(layer, take), seconds, layer.rest) if rigs else []
 
 
 def _layer_frames(layer: Artwork, take: Take, is_sketch: bool) -> Iterator[Silhouette]:
@@ -176,7 +176,7 @@ def _layer_frames(layer: Artwork, take: Take, is_sketch: bool) -> Iterator[Silho
 
 def _morph(layer: Artwork, start: Rig, end: Rig, share: float, animator: Animator) -> Silhouette:
     model = layer.require_model()
-    planes, frame = animator.between(start.seen_by(model), end.seen_by(model), share)
+    planes, frame = animator.between(start.posed_skin_for(model), end.posed_skin_for(model), share)
     bare = replace(layer.cleared(), frame=frame)
     details = bare.request(reach=WHOLE_SHAPE, start=Start.DETAILS, seen=GridShape(planes, frame))
     return bare.taking(Redraw(details).answer(Solver(model))).shape

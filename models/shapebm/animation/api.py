@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shapebm.animation.clips import Clip, Recipe
-from shapebm.animation.frames import drawn, in_motion, standing_place
+from shapebm.animation.frames import drawn, standing_place, with_secondary_motion
 from shapebm.animation.motions import Motion, motions_named
 from shapebm.animation.skeletons import faces_right, plans_for
 from shapebm.arguments import as_count, as_generator
@@ -108,7 +108,7 @@ def frames_of(
     rigs = []
     for clip in clips:
         poses = [rig.in_pose(key.figure) for key in clip.keys]
-        rigs += in_motion(poses, clip, len(poses) / clip.frame_rate, rig.pose)
+        rigs += with_secondary_motion(poses, clip, len(poses) / clip.frame_rate, rig.pose)
     frames = [
         drawn(each, _CANVAS, model.parts, pales_far_limbs) for each in reporting(rigs, progress)
     ]

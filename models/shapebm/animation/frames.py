@@ -35,7 +35,9 @@ def standing_place(rig: Rig, rest: Figure) -> tuple[float, float] | None:
     return None
 
 
-def in_motion(rigs: Sequence[Rig], clip: Clip, seconds: float, rest: Figure) -> list[Rig]:
+def with_secondary_motion(
+    rigs: Sequence[Rig], clip: Clip, seconds: float, rest: Figure
+) -> list[Rig]:
     """Add follow-through to the props of the frames `rigs`, and move them if the clip travels."""
     rigs, first = list(rigs), rigs[0]
     if any(prop.trails for prop in first.skin.props) and all(r.skin is first.skin for r in rigs):

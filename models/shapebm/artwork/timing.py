@@ -9,7 +9,8 @@ import numpy as np
 
 from shapebm.errors import ShapeBMError
 from shapebm.masks import readers
-from shapebm.masks.readers.pictures import IMAGE_FORMATS, open_picture
+from shapebm.masks.picture_types import IMAGE_FORMATS
+from shapebm.masks.readers.pictures import open_picture
 from shapebm.masks.sources import SourceFile
 
 FOR_EVER = 0

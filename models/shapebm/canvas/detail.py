@@ -4,7 +4,7 @@ import numpy as np
 
 from shapebm.arrays import Floats, Labels
 from shapebm.canvas.frame import Frame
-from shapebm.networks.detail import MARGIN, detail_scale, detail_size, enlarged
+from shapebm.networks.detail import MARGIN, detail_scale, detail_size, upsample_linear
 
 _UNCHANGED, _CHANGED = 0.25, 0.55  # differences of probability, between which detail fades out
 _SHARPNESS = 3.0  # an enlarged edge is this many times softer than a detailed one
@@ -46,6 +46,6 @@ def update_changed_detail(fine: Floats, drawn_from: Floats, coarse: Floats) -> F
     padded = np.pad(change, 1)
     rows = np.maximum(np.maximum(padded[:-2], padded[2:]), padded[1:-1])
     change = np.maximum(np.maximum(rows[:, :-2], rows[:, 2:]), rows[:, 1:-1])
-    weight, shape = enlarged(np.stack([2 * change, coarse]))
+    weight, shape = upsample_linear(np.stack([2 * change, coarse]))
     shape = (0.5 + _SHARPNESS * (shape - 0.46)).clip(0, 1)
     return np.asarray(fine + weight.clip(max=1) * (shape - fine), np.float32)

@@ -198,12 +198,12 @@ def complete_grid_sticks(
         )
     coarse_progress = no_progress if detail else progress
     shapes = likeliest(
-        draw_under(model, evidence, len(sticks), options.mean, rng, device, coarse_progress)
+        draw_with_evidence(model, evidence, len(sticks), options.mean, rng, device, coarse_progress)
     )
     return with_detail(model, shapes, rng, progress, sticks=sticks) if detail else shapes
 
 
-def draw_under(
+def draw_with_evidence(
     model: Model,
     evidence: Evidence,
     n: int,

@@ -10,7 +10,7 @@ from shapebm.completion.classifier import Classifier
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
 from shapebm.networks.contours.layers import ContourWeights
-from shapebm.networks.detail import FREEDOM, detail_size, enlarged, to_detail_pixels
+from shapebm.networks.detail import FREEDOM, detail_size, to_detail_pixels, upsample_linear
 from shapebm.progress import Progress, no_progress
 from shapebm.segments import links_between, rasterise
 
@@ -69,7 +69,7 @@ def with_detail(
         if allowed is not None:
             labels = allowed[row % len(allowed)]
             clamped = np.stack([~labels[0], ~labels[1:].any(axis=0)]).astype(np.float32)
-            on, off = enlarged(clamped) > _SURELY_CLAMPED
+            on, off = upsample_linear(clamped) > _SURELY_CLAMPED
             known = on.astype(np.float32) - off
             freedom += (_CLAMPED_FREEDOM - FREEDOM) * float(clamped.sum(axis=0).mean())
         if sticks is not None:
@@ -100,7 +100,7 @@ def known_from_sticks(segments: Points, coarse: Floats) -> Floats:
     sticks = rasterise(to_detail_pixels(segments, grid), detail_size(grid))
     if not sticks.any():
         return sticks.astype(np.float32)
-    gaps = _gaps_between_limbs(sticks, enlarged(coarse.sum(axis=0)) > 0.5)
+    gaps = _gaps_between_limbs(sticks, upsample_linear(coarse.sum(axis=0)) > 0.5)
     # Two pixels wide, since a line of one would fall apart when the outline is smoothed.
     on, off = (scipy.ndimage.maximum_filter(lines, 2) for lines in (sticks, gaps))
     return np.asarray(on.astype(np.float32) - (off & ~on))
@@ -111,7 +111,7 @@ def keep_whole(coarse: Floats, shape: Floats, known: Floats) -> Floats:
 
     A detached limb is joined to the body again, a speck is removed, and a pinhole is filled.
     """
-    machine = enlarged(coarse.sum(axis=0)) > 0.4
+    machine = upsample_linear(coarse.sum(axis=0)) > 0.4
     fixes = np.zeros_like(known)
     size = known.shape[0], known.shape[1]
 

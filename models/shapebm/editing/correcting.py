@@ -40,7 +40,7 @@ class Correction:
     hidden: Flags  # where this object is occluded in the photo
     reach: float  # as a share of the longer side of the mask's box
     sam: Proposer | None = None
-    is_hurried: bool = False  # True for a fast preview, with a coarse outline
+    is_preview: bool = False  # True for a fast preview, with a coarse outline
 
     def corrected(self) -> Flags:
         """The mask that obeys the paint."""
@@ -63,13 +63,13 @@ class Correction:
         radius = self.reach * max(span.stop - span.start for span in bounding_box(inside))
         distance = (distance_to(painted > 0, cell) + max(cell)) / radius  # 1 at the reach
         logits = self._logits(crop, box, painted, adds) - _LEAST_CERTAINTY - _FADE * distance**2
-        wanted = crop.enlarged(logits, follows_edges=not self.is_hurried)
+        wanted = crop.enlarged(logits, follows_edges=not self.is_preview)
 
         stroke, is_other_side = stroke[region], inside[region] != adds
         is_editable = is_other_side & crop.enlarged(1 - distance, follows_edges=False)
         is_editable &= (self.paint[region] == FREE) & ~self.hidden[region]
         change = pieces_touching(stroke | (wanted & is_editable), stroke)
-        if not self.is_hurried:
+        if not self.is_preview:
             half_width = max(round(max(cell) / 2), 1)
             change |= _slivers(change, is_other_side & ~change, half_width) & is_editable
             largest = _SPECK * np.count_nonzero(inside)

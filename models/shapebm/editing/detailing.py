@@ -16,7 +16,7 @@ from shapebm.completion.detail import keep_whole, known_from_sticks
 from shapebm.editing.conditions import follows_sticks
 from shapebm.editing.request import Start
 from shapebm.editing.scene import Scene
-from shapebm.networks.detail import FINENESS, FREEDOM, DetailNetwork, detail_size, enlarged
+from shapebm.networks.detail import FINENESS, FREEDOM, DetailNetwork, detail_size, upsample_linear
 from shapebm.rigging.tracing import skeleton_of
 
 
@@ -38,7 +38,7 @@ def draw_shape(network: DetailNetwork | None, scene: Scene, planes: Floats, seed
     if follows_sticks(request) or keeps_pose or is_local:
         freedom = network.close_freedom
     if keeps_pose:  # clamp the skeleton, or each New Details would move the legs a little
-        shape = enlarged(planes.sum(axis=0)) > 0.5
+        shape = upsample_linear(planes.sum(axis=0)) > 0.5
         known[skeleton_of(shape) & ~grown(~shape, 2) & (known == 0)] = 1
     mend = partial(keep_whole, planes)
     return Upsampler(network.draw(planes, known, seed, freedom, mend, FINENESS), place)

@@ -19,7 +19,7 @@ from shapebm.masks import readers
 from shapebm.masks.binarise import interpret_mask
 from shapebm.masks.entries import Assumption, MaskEncoding, PhotographError, RawMask
 from shapebm.masks.options import ReadOptions
-from shapebm.masks.readers.pictures import IMAGE_FORMATS
+from shapebm.masks.picture_types import IMAGE_FORMATS
 from shapebm.masks.readers.svg import render_antialiased
 from shapebm.masks.sources import SourceFile
 from shapebm.resampling import bounding_box

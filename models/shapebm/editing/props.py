@@ -89,7 +89,7 @@ def contact_of(part: BaseGeometry, body: BaseGeometry) -> Place:
     return x, y
 
 
-def with_added(
+def with_stroke_added(
     props: Sequence[Prop], area: BaseGeometry, path: Points, body: BaseGeometry, figure: Figure
 ) -> list[Prop]:
     """Add the `area` of a stroke along `path` to `props`.
@@ -150,14 +150,14 @@ def holding_bone(figure: Figure, place: Place) -> int:
     return int(np.where(is_collar, np.inf, distances).argmin())
 
 
-def without_flesh(props: Sequence[Prop], figure: Figure, body: BaseGeometry) -> list[Prop]:
+def props_without_joints(props: Sequence[Prop], figure: Figure, body: BaseGeometry) -> list[Prop]:
     """Drop the props that contain a joint well outside the body, since those are now limbs."""
     distances = shapely.distance(body, shapely.points(figure.points))
     outside = figure.points[distances > 0.05 * np.sqrt(body.area)]
     return [p for p in props if not points_inside(area_inside(p.curves), outside).any()]
 
 
-def on_bones(props: Sequence[Prop], figure: Figure) -> list[Prop]:
+def attached_to_bones(props: Sequence[Prop], figure: Figure) -> list[Prop]:
     return [prop._replace(bone=holding_bone(figure, prop.anchor)) for prop in props]
 
 

@@ -89,7 +89,7 @@ class Rig:
         )
         return np.asarray(after[np.hypot(*(after - before).T) > _LEAST_MOVE])
 
-    def seen_by(self, model: Model) -> PosedSkin:
+    def posed_skin_for(self, model: Model) -> PosedSkin:
         return PosedSkin.framed(model, self.skin, self.pose, self.mirrored)
 
     def sketch(self, canvas: tuple[int, int], parts: Sequence[Part]) -> Silhouette:

@@ -35,7 +35,7 @@ from shapebm.live.snapshot import ChainSnapshot
 from shapebm.model import Model
 from shapebm.networks.contours.drawing import ContourNetwork, contour_network
 from shapebm.networks.contours.layers import ContourWeights
-from shapebm.networks.detail import detail_size, enlarged
+from shapebm.networks.detail import detail_size, upsample_linear
 from shapebm.resampling import bounding_box
 
 _NO_BOX = slice(0, 0), slice(0, 0)
@@ -183,7 +183,10 @@ class Stream:
         drawn = self._followed(fine, before, np.where(moved, after, before))
         # The weight is 0 at the region's rim, so that the outline meets the stored one there.
         if self._weight is None or self._weight[0] is not zone:
-            self._weight = zone, (1 - 2 * enlarged((~zone.region).astype(np.float32))).clip(min=0)
+            self._weight = (
+                zone,
+                (1 - 2 * upsample_linear((~zone.region).astype(np.float32))).clip(min=0),
+            )
         weight = self._weight[1]
         return Preview(zone.region, Upsampler((fine + weight * (drawn - fine))[None], place))
 
@@ -194,7 +197,7 @@ class Stream:
         moved = np.abs(after - before) > _MOVED
         if not moved.any():
             return fine
-        is_free = enlarged(grown(moved).astype(np.float32)) > 0
+        is_free = upsample_linear(grown(moved).astype(np.float32)) > 0
         known = np.where(is_free, np.float32(0), 2 * fine - 1)
         return np.where(is_free, network.sketch(after[None], known, _FREEDOM)[0], fine)
 

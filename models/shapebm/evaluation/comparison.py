@@ -46,7 +46,7 @@ class BaselineQuery(NamedTuple):
         """The number of pixels that the paint constrains."""
         return int((~self.allowed.all(axis=0)).sum())
 
-    def broken_by(self, shape: Labels) -> int:
+    def violated_pixels(self, shape: Labels) -> int:
         """The number of pixels at which `shape` violates the paint."""
         return int((~np.take_along_axis(self.allowed, shape[None], axis=0)).sum())
 

@@ -109,13 +109,13 @@ def benchmark(
         rates = {}
         for done, chains in enumerate(counts):
             progress(done, len(counts))
-            state = settled_state(model, chains, rng)
+            state = burned_in_state(model, chains, rng)
             contenders = torch_contenders(machine, state) | backend_contender(backend, state, rng)
             rates[chains] = time_in_turns(contenders, chains, seconds)
     return SpeedReport(backend.gpu or "cpu", backend.name, rates)
 
 
-def settled_state(model: Model, chains: int, rng: np.random.Generator) -> ChainState:
+def burned_in_state(model: Model, chains: int, rng: np.random.Generator) -> ChainState:
     """The state of chains after burn-in on the CPU. Beyond `_SETTLED_CHAINS`, chains repeat."""
     sampler = default_backend(model, "cpu").make(min(chains, _SETTLED_CHAINS), rng)
     state = burn_in(sampler, model, rng).state()

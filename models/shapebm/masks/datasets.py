@@ -201,9 +201,9 @@ class MaskReader:
     def _list_files(self, source: Path, own: FilePlace, stack: ExitStack) -> _Listing:
         """List the files of `source`. `own` gives the split and class that their paths do not."""
         refused: list[ShapeBMError] = []
-        pass_over = partial(note_other_file, self.report)
+        on_other_file = partial(note_other_file, self.report)
         files = stack.enter_context(
-            open_source(source, readers.LISTED_SUFFIXES, refused.append, pass_over)
+            open_source(source, readers.LISTED_SUFFIXES, refused.append, on_other_file)
         )
         if not files:
             if refused:

@@ -62,7 +62,7 @@ def list_mask_files(source: Path) -> list[SourceFile]:
 def read_input_masks(source: Path) -> Iterator[NamedMask]:
     """Yield the masks of a file or a folder. A bad mask raises; skipped files are logged."""
     report = ReadReport()
-    files = list_files(source, _FOLDER_SUFFIXES, pass_over=partial(note_other_file, report))
+    files = list_files(source, _FOLDER_SUFFIXES, on_other_file=partial(note_other_file, report))
     polarity, count = FolderPolarity(files), 0
     for file in files:
         for entry in readers.list_entries(file, ReadOptions(), report.leave_out):

@@ -18,7 +18,7 @@ from shapebm.masks import readers
 from shapebm.masks.side_files import file_in, side_files
 from shapebm.masks.sources import SourceFile
 from shapebm.masks.text import table_lines
-from shapebm.resampling import seen_box
+from shapebm.resampling import model_input_box
 
 JOINTS_FILE, BONES_FILE = "joints.csv", "bones.csv"
 
@@ -60,7 +60,7 @@ class JointTable:
         points = next((self.places[end] for end in endings if end in self.places), None)
         if points is None or not _lie_on_shape(points, mask):
             return np.full((len(self.rig.joints), 2), np.nan)
-        corner, sides = seen_box(mask, size, pad)
+        corner, sides = model_input_box(mask, size, pad)
         return np.asarray((points - corner[::-1]) / sides[::-1])
 
 

@@ -11,8 +11,7 @@ from PIL import Image, ImageOps
 from shapebm.errors import ShapeBMError
 from shapebm.masks import limits, readers
 from shapebm.masks.photo_range import to_eight_bits
-from shapebm.masks.picture_types import PHOTO_SUFFIXES as PHOTO_SUFFIXES
-from shapebm.masks.picture_types import unread_picture_type
+from shapebm.masks.picture_types import PHOTO_SUFFIXES, unread_picture_type
 from shapebm.masks.readers.deep_pictures import DeepPicture, read_deep_picture
 from shapebm.masks.readers.pictures import open_picture
 

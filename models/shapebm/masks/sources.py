@@ -131,12 +131,12 @@ def list_files(
     source: Path,
     suffixes: Collection[str],
     choose: Callable[[list[SourceFile]], list[SourceFile]] = list,
-    pass_over: _OnOtherFile | None = None,
+    on_other_file: _OnOtherFile | None = None,
 ) -> list[SourceFile]:
     """List `source` if it is a file, or else the files below it that have one of `suffixes`.
 
     choose: filters the list of a folder's files.
-    pass_over: is called with the path of each file that has another suffix. Without it, pictures in
+    on_other_file: is called with the path of each file that has another suffix. Without it, pictures in
         formats that cannot be read are logged.
     """
     if not source.exists():
@@ -147,8 +147,8 @@ def list_files(
 
     def note(path: PurePosixPath) -> None:
         note_unread_picture(report, path)
-        if pass_over:
-            pass_over(path)
+        if on_other_file:
+            on_other_file(path)
 
     if not (files := choose(_files_below(source, suffixes, note))):
         wanted = "photos" if suffixes == PHOTO_SUFFIXES else "masks"
@@ -156,7 +156,7 @@ def list_files(
         if left_out := report.left_out_lines():
             message += f", only {left_out[0]}"
         raise ShapeBMError(message)
-    if pass_over is None:
+    if on_other_file is None:
         _log_left_out(report)
     return files
 
@@ -166,7 +166,7 @@ def open_source(
     source: Path,
     suffixes: Collection[str],
     skip: Callable[[ShapeBMError], None],
-    pass_over: _OnOtherFile | None = None,
+    on_other_file: _OnOtherFile | None = None,
 ) -> Iterator[list[SourceFile]]:
     """List a single file, or the files with `suffixes` in a folder or an archive, sorted by path.
 
@@ -174,25 +174,25 @@ def open_source(
     it has been unpacked beside itself.
 
     skip: is called with the error for each archive or member that cannot be listed.
-    pass_over: as for `list_files`.
+    on_other_file: as for `list_files`.
     """
     report = ReadReport()
-    pass_over = pass_over or partial(note_unread_picture, report)
+    on_other_file = on_other_file or partial(note_unread_picture, report)
     with ExitStack() as stack:
         if source.is_dir():
             files = []
-            for file in _files_below(source, (*suffixes, *ARCHIVE_SUFFIXES), pass_over):
+            for file in _files_below(source, (*suffixes, *ARCHIVE_SUFFIXES), on_other_file):
                 stem, path = archive_stem(file.relative.name), source / file.relative
                 if stem is None:
                     files.append(file)
                 elif not path.with_name(stem).is_dir():
                     folder = file.relative.with_name(stem)
                     try:
-                        files += _list_archive(path, folder, suffixes, stack, skip, pass_over)
+                        files += _list_archive(path, folder, suffixes, stack, skip, on_other_file)
                     except ShapeBMError as error:
                         skip(error)
         elif source.exists() and archive_stem(source.name) is not None:
-            files = _list_archive(source, PurePosixPath(), suffixes, stack, skip, pass_over)
+            files = _list_archive(source, PurePosixPath(), suffixes, stack, skip, on_other_file)
         else:
             files = list_files(source, suffixes)
         _log_left_out(report)
@@ -221,7 +221,7 @@ def _log_left_out(report: ReadReport) -> None:
 
 
 def _files_below(
-    folder: Path, suffixes: Collection[str], pass_over: _OnOtherFile
+    folder: Path, suffixes: Collection[str], on_other_file: _OnOtherFile
 ) -> list[SourceFile]:
     """List files in the code-point order of their paths. Links are followed, but only once."""
     files, count, visited = [], 0, set()
@@ -244,7 +244,7 @@ def _files_below(
             if name.lower().endswith(tuple(suffixes)):
                 files.append(SourceFile.on_disk(here / name, relative))
             else:
-                pass_over(relative)
+                on_other_file(relative)
     return _sort_by_path(files)
 
 
@@ -254,7 +254,7 @@ def _list_archive(
     suffixes: Collection[str],
     stack: ExitStack,
     skip: Callable[[ShapeBMError], None],
-    pass_over: _OnOtherFile,
+    on_other_file: _OnOtherFile,
 ) -> list[SourceFile]:
     """List the members of `archive` as if they lay in `folder`. `stack` keeps the archive open."""
 
@@ -263,7 +263,7 @@ def _list_archive(
         is_nested = archive_stem(name) is not None
         if not is_nested and path.suffix.lower() not in (*suffixes, *_SETTINGS_SUFFIXES):
             if not any(map(_is_hidden, path.parts)):
-                pass_over(folder / path)
+                on_other_file(folder / path)
             return None
         if ".." in path.parts or PureWindowsPath(name).anchor:
             skip(ShapeBMError(f"{archive} holds {name!r}, whose path leads outside it"))

@@ -33,7 +33,7 @@ class Convolutions:
         return outputs.reshape(-1, height, width)
 
 
-def enlarge(small: Floats, like: Floats) -> Floats:
+def upsample_nearest(small: Floats, like: Floats) -> Floats:
     """Double the size of `small` by repeating pixels, and crop it to the size of `like`."""
     return small.repeat(2, axis=2).repeat(2, axis=1)[:, : like.shape[1], : like.shape[2]]
 

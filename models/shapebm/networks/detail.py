@@ -81,7 +81,7 @@ def to_detail_pixels(points: Points, grid: tuple[int, int]) -> Points:
     return MARGIN + detail_scale(grid) * points
 
 
-def enlarged(planes: Floats) -> Floats:
+def upsample_linear(planes: Floats) -> Floats:
     """Interpolate planes on the machine's grid, [..., height, width], to the detailed size."""
     grid = planes.shape[-2], planes.shape[-1]
     down, across = (

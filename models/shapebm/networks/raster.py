@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from shapebm.arrays import Array, Floats, sigmoid
 from shapebm.errors import ShapeBMError
-from shapebm.networks.convolution import Convolutions, enlarge, from_patches, to_patches
+from shapebm.networks.convolution import Convolutions, from_patches, to_patches, upsample_nearest
 from shapebm.networks.detail import FREEDOM, MARGIN, PATCH, Mend, detail_scale
 from shapebm.networks.weights import array_shapes
 from shapebm.resampling import resize_by_area
@@ -72,7 +72,7 @@ class Layers(NamedTuple, Generic[Array]):
     convolve: Callable[[str, Array, int, bool], Array]  # name, planes, stride, whether to rectify
     # Adds the named projection of the embedding, then applies ReLU.
     shift: Callable[[str, Array], Array]
-    enlarge: Callable[[Array, Array], Array]  # repeats pixels up to the size of the second
+    upsample: Callable[[Array, Array], Array]  # repeats pixels up to the size of the second
 
 
 def raster_u_net(inputs: Array, layers: Layers[Array], level: int = 0) -> Array:
@@ -92,7 +92,7 @@ def raster_u_net(inputs: Array, layers: Layers[Array], level: int = 0) -> Array:
         down, layers.convolve(f"enter{level}", inputs, 2 if level else 1, False)
     )
     if level + 1 < len(_WIDTHS):
-        deeper = layers.enlarge(raster_u_net(planes, layers, level + 1), planes)
+        deeper = layers.upsample(raster_u_net(planes, layers, level + 1), planes)
         deeper += planes
         planes = deeper
     return layers.convolve(f"leave{level}", residual_blocks(up, planes), 1, False)
@@ -206,7 +206,7 @@ class RasterNetwork:
             return np.maximum(planes, 0, out=planes)
 
         inputs = network_inputs(fixed, noisy[None], times)[0]
-        patches = raster_u_net(inputs, Layers(self._convolve, shift, enlarge))
+        patches = raster_u_net(inputs, Layers(self._convolve, shift, upsample_nearest))
         return from_patches(patches, PATCH)
 
     def _linear(self, name: str, inputs: Floats) -> Floats:

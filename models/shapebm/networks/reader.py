@@ -76,7 +76,7 @@ class Outputs(NamedTuple, Generic[Array]):
     is_outline: Array  # whether the trunk is drawn by its outline, and not as a stick: [n]
 
 
-def view_of(points: Points) -> tuple[Points, float]:
+def reader_view(points: Points) -> tuple[Points, float]:
     """Place the reader's picture around `points`; returns its top left, and its pixels' size."""
     least, greatest = points.min(axis=0), points.max(axis=0)
     pixel = max(float((greatest - least).max()), 1e-6) / (_SKETCH_SHARE * SIDE)

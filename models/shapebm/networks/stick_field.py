@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from shapebm.arrays import Array, Floats
-from shapebm.networks.convolution import Convolutions, enlarge
+from shapebm.networks.convolution import Convolutions, upsample_nearest
 from shapebm.networks.u_net import run_u_net
 from shapebm.networks.weights import FIELD_WIDTHS, StickWeights
 
@@ -33,10 +33,10 @@ def field_inputs(distances: Floats) -> Floats:
 def u_net(
     inputs: Array,
     convolve: Callable[[str, Array, int, bool], Array],
-    enlarge: Callable[[Array, Array], Array],
+    upsample: Callable[[Array, Array], Array],
 ) -> Array:
     """The field's U-Net. It returns 1 + GUESSES planes of logits, the best estimate first."""
-    return run_u_net("field", len(FIELD_WIDTHS), inputs, convolve, enlarge)
+    return run_u_net("field", len(FIELD_WIDTHS), inputs, convolve, upsample)
 
 
 class StickField:
@@ -46,7 +46,7 @@ class StickField:
         self._convolve = Convolutions(weights.arrays)
 
     def __call__(self, distances: Floats) -> Floats:
-        return u_net(field_inputs(distances), self._convolve, enlarge)
+        return u_net(field_inputs(distances), self._convolve, upsample_nearest)
 
 
 @lru_cache(maxsize=8)

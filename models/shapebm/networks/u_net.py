@@ -23,18 +23,18 @@ def run_u_net(
     levels: int,
     inputs: Array,
     convolve: Callable[[str, Array, int, bool], Array],
-    enlarge: Callable[[Array, Array], Array],
+    upsample: Callable[[Array, Array], Array],
     level: int = 0,
 ) -> Array:
     """Apply the network, whose layers are residual.
 
-    `convolve` takes a layer's name, planes, a stride, and whether to rectify. `enlarge` repeats the
+    `convolve` takes a layer's name, planes, a stride, and whether to rectify. `upsample` repeats the
     pixels of its first argument up to the size of its second.
     """
     planes = convolve(f"{name}.enter{level}", inputs, 2 if level else 1, True)
     planes = planes + convolve(f"{name}.down{level}", planes, 1, True)
     if level + 1 < levels:
-        deeper = run_u_net(name, levels, planes, convolve, enlarge, level + 1)
-        planes = planes + enlarge(deeper, planes)
+        deeper = run_u_net(name, levels, planes, convolve, upsample, level + 1)
+        planes = planes + upsample(deeper, planes)
     planes = planes + convolve(f"{name}.up{level}", planes, 1, True)
     return convolve(f"{name}.leave{level}", planes, 1, False)

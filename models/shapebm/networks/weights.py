@@ -31,7 +31,7 @@ def array_shapes(layers: Mapping[str, tuple[int, ...]]) -> dict[str, tuple[int, 
     return shapes
 
 
-def weight_shapes() -> dict[str, tuple[int, ...]]:
+def stick_weight_shapes() -> dict[str, tuple[int, ...]]:
     """Every array by name. A layer has `<layer>.weight`, outputs first, and `<layer>.bias`."""
     layers = u_net_layers("field", FIELD_INPUTS, FIELD_WIDTHS, 1 + GUESSES)
     for depth, (inputs, width) in enumerate(pairwise(FRAMING_WIDTHS)):
@@ -45,7 +45,7 @@ class StickWeights:
     recipe: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if {name: array.shape for name, array in self.arrays.items()} != weight_shapes():
+        if {name: array.shape for name, array in self.arrays.items()} != stick_weight_shapes():
             raise ShapeBMError("the model's stick field has arrays of the wrong shape")
         for array in self.arrays.values():
             if array.dtype != np.float32 or not np.isfinite(array).all():

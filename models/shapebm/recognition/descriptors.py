@@ -27,7 +27,7 @@ from shapebm.recognition.vocabulary import (
     Codebooks,
     scale_histograms,
 )
-from shapebm.threads import beside_torch
+from shapebm.threads import limit_openmp_on_macos
 
 LONGEST_SIDE = 192
 """The largest photo size that is needed: twice the largest square that descriptors use."""
@@ -100,7 +100,7 @@ def learn_codebooks(samples: Sequence[dict[str, Floats]]) -> Codebooks:
             n_init=1,
         )
         # Few or plain photos have fewer distinct descriptors than there are words.
-        with warnings.catch_warnings(action="ignore"), beside_torch():
+        with warnings.catch_warnings(action="ignore"), limit_openmp_on_macos():
             codebooks[name] = k_means.fit(vectors).cluster_centers_.astype(np.float32)
     return codebooks
 

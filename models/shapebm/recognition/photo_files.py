@@ -9,7 +9,8 @@ from typing import NamedTuple
 from PIL import Image
 
 from shapebm.errors import ShapeBMError
-from shapebm.masks.photo_pixels import PHOTO_SUFFIXES, decode_photo, reading_photo
+from shapebm.masks.photo_pixels import decode_photo, reading_photo
+from shapebm.masks.picture_types import PHOTO_SUFFIXES
 from shapebm.masks.selection import FolderClass, Selection, name_as_class
 from shapebm.masks.sources import SourceFile, archive_stem, open_source
 from shapebm.masks.split_names import TRAIN, TRAIN_AND_VAL, split_meant_by

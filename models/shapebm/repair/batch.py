@@ -22,7 +22,7 @@ from shapebm.masks.readers.annotated import photo_path
 from shapebm.masks.sources import SourceFile
 from shapebm.model import Model
 from shapebm.repair.inpaint import CHAINS_PER_HOLE, Hole, Inpainter, Inpainting
-from shapebm.repair.placement import unlike_notice
+from shapebm.repair.placement import poor_fit_notice
 from shapebm.sampling.backends.choice import default_backend
 from shapebm.segmentation.segmenter import Request, Segmenter
 
@@ -102,7 +102,7 @@ class PhotoEvidence:
             self.missing.append(file.items[item].picture)
             return None
         request, segmenter = Request(photo, hole.clamps), self._segmenter
-        if not (hole.placements and segmenter.is_telling(request)):
+        if not (hole.placements and segmenter.has_informative_colours(request)):
             return None
         parts = len(self._model.parts) if hole.is_part_map else 1
         paint = segmenter.cut(request, rng).clamps_with(hole.clamps, None, parts)
@@ -257,7 +257,7 @@ def _write_fill(picture: _PendingFill, result: Inpainting, model: Model) -> Labe
     shape, placement = result
     assert file
     if placement and placement.is_unlike_the_model:
-        _log.warning("%s", unlike_notice(str(file.path), model))
+        _log.warning("%s", poor_fit_notice(str(file.path), model))
     if picture.hole.is_part_map:
         file.change_parts(item, model.parts, shape, picture.free)
         return shape

@@ -14,7 +14,7 @@ from PIL import Image
 import shapebm_resources
 from shapebm.arrays import Floats, Labels
 from shapebm.canvas.frame import Box
-from shapebm.networks.convolution import Convolutions, enlarge, to_patches
+from shapebm.networks.convolution import Convolutions, to_patches, upsample_nearest
 from shapebm.networks.u_net import run_u_net, u_net_layers
 from shapebm.resampling import bounding_box
 from shapebm.storage.tensor_file import read_network
@@ -82,7 +82,7 @@ class DamageNetwork:
 
     def _outputs(self, mask: Labels, around: tuple[float, ...]) -> Floats:
         inputs = damage_inputs(mask, around)
-        return run_u_net("damage", len(WIDTHS), inputs, self._convolve, enlarge)
+        return run_u_net("damage", len(WIDTHS), inputs, self._convolve, upsample_nearest)
 
 
 def _log_mean_exp(logits: Floats) -> np.float32:

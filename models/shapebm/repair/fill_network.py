@@ -12,7 +12,7 @@ import shapebm_resources
 from shapebm.arrays import Flags, Floats, sigmoid
 from shapebm.canvas.frame import Frame, widen_box
 from shapebm.canvas.upsampler import Upsampler
-from shapebm.networks.convolution import Convolutions, enlarge, from_patches, to_patches
+from shapebm.networks.convolution import Convolutions, from_patches, to_patches, upsample_nearest
 from shapebm.networks.u_net import run_u_net, u_net_layers
 from shapebm.resampling import bounding_box
 from shapebm.storage.tensor_file import read_network
@@ -59,7 +59,7 @@ def _extents(pixels: Flags) -> NDArray[np.float64]:
     return np.array([(columns.start, columns.stop), (rows.start, rows.stop)], float)
 
 
-def seen_in(view: Frame, pixels: Flags) -> Floats:
+def resize_to_view(view: Frame, pixels: Flags) -> Floats:
     """Resize the part of `pixels` in `view` to coverage from 0 to 1: [SIDE, SIDE]."""
     least, greatest = np.floor(view.corners[0]), np.ceil(view.corners[1])
     image = Image.fromarray(pixels).crop((*least, *greatest)).convert("L")
@@ -86,7 +86,7 @@ class FillNetwork:
         """The likeliest whole shape around the hole `free`; None if nothing is known near it."""
         if (view := view_of_hole(shape, free)) is None:
             return None
-        inputs = np.stack([seen_in(view, shape & ~free), seen_in(view, free)])
+        inputs = np.stack([resize_to_view(view, shape & ~free), resize_to_view(view, free)])
         predictions = []
         # Averaging over all eight rotations and reflections gives a more stable prediction.
         for turns in range(4):
@@ -98,5 +98,7 @@ class FillNetwork:
         return Upsampler((known + hole * np.mean(predictions, axis=0))[None], view)
 
     def _probabilities(self, known: Floats, free: Floats) -> Floats:
-        patches = run_u_net("fill", len(WIDTHS), fill_inputs(known, free), self._convolve, enlarge)
+        patches = run_u_net(
+            "fill", len(WIDTHS), fill_inputs(known, free), self._convolve, upsample_nearest
+        )
         return sigmoid(from_patches(patches, PATCH)[0])

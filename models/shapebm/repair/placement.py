@@ -85,7 +85,7 @@ class Placer:
         return x - scale * width, y - scale * height, x + scale * width, y + scale * height
 
 
-def unlike_notice(name: str, model: Model) -> str:
+def poor_fit_notice(name: str, model: Model) -> str:
     return f"{name} does not look like what {model.card.name} has learned, so check its fill"
 
 

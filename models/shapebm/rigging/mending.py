@@ -15,7 +15,7 @@ from shapebm.canvas.detail import detail_frame
 from shapebm.canvas.frame import Frame, frame_for
 from shapebm.canvas.upsampler import Upsampler
 from shapebm.model import Model
-from shapebm.networks.detail import DetailNetwork, detail_size, enlarged
+from shapebm.networks.detail import DetailNetwork, detail_size, upsample_linear
 from shapebm.rigging.figure import Figure
 from shapebm.rigging.skin import Piece, Skin, piece_corners, piece_planes
 from shapebm.segments import pixel_indices
@@ -98,7 +98,7 @@ class PosedSkin:
         exposed = np.zeros_like(self.fine)
         exposed[seams] = scipy.ndimage.minimum_filter(self.fine, 3)[seams] < 0.3
         near = scipy.ndimage.gaussian_filter(scipy.ndimage.maximum_filter(exposed, 7), 1.5)
-        return np.asarray(np.maximum(enlarged(self.bent), (1.5 * near - 0.1).clip(0, 1)))
+        return np.asarray(np.maximum(upsample_linear(self.bent), (1.5 * near - 0.1).clip(0, 1)))
 
     def known(self, opened: Floats | None = None) -> Floats:
         """The pixels that the detail network must keep, from -1 to 1, and 0 where it may draw.
@@ -140,7 +140,7 @@ class PosedSkin:
         if not weight.any():
             return Upsampler(planes, frame)
         if redrawn is None:  # the machine is too coarse to improve a joint, but can change a limb
-            change = enlarged(
+            change = upsample_linear(
                 (machine - self.coarse).sum(axis=0) * (0 if opened is None else opened)
             )
             redrawn = (self.fine + 3 * change).clip(0, 1)
@@ -153,7 +153,7 @@ class PosedSkin:
         shape[_specks(shape > _OUTLINE)] = 0
         if parts == 1:
             return Upsampler(shape[None], frame)
-        shares = planes + 1e-3 * _resized(enlarged(machine), height, width).clip(min=1e-6)
+        shares = planes + 1e-3 * _resized(upsample_linear(machine), height, width).clip(min=1e-6)
         return Upsampler(shape * shares / shares.sum(axis=0), frame)
 
 
@@ -166,9 +166,9 @@ def _specks(inside: Flags) -> Flags:
 
 def _reaching_margins(opened: Floats) -> Floats:
     """Upsample `opened` to the detailed size, and extend its edges into the margins."""
-    cover = enlarged(np.ones_like(opened))
+    cover = upsample_linear(np.ones_like(opened))
     nearest = scipy.ndimage.distance_transform_edt(cover < 0.99, return_indices=True)[1]
-    return np.asarray(enlarged(opened)[*nearest])
+    return np.asarray(upsample_linear(opened)[*nearest])
 
 
 def _resized(planes: Floats, height: int, width: int) -> Floats:

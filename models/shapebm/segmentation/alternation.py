@@ -101,7 +101,7 @@ class Alternation:
 
     def advance(self, guess: Guess, network: Callable[[Floats], Floats]) -> Guess:
         """Run one turn, and return the next guess."""
-        inputs, shape, guess = self.inputs_after(guess)
+        inputs, shape, guess = self.next_turn_inputs(guess)
         logits = network(inputs)
         if self.model and self._override:
             logits += self._override * (shape - logits)
@@ -136,7 +136,7 @@ class Alternation:
         extra = max(_STROKE_WEIGHT, _MIN_STROKE_SHARE * guessed.sum() / max(painted.sum(), 30))
         return self.crop.log_likelihood((guessed + extra * painted) * (1 - self.hints.hidden))
 
-    def inputs_after(self, guess: Guess) -> tuple[Floats, Floats, Guess]:
+    def next_turn_inputs(self, guess: Guess) -> tuple[Floats, Floats, Guess]:
         """The network's inputs, the machine's logits, and `guess` with the machine's shape."""
         hints, ratio = self.hints, self.colour_ratio(guess)
         before = sigmoid(guess.logits)

@@ -8,7 +8,7 @@ import numpy as np
 
 import shapebm_resources
 from shapebm.arrays import Floats
-from shapebm.networks.convolution import Convolutions, enlarge, from_patches, to_patches
+from shapebm.networks.convolution import Convolutions, from_patches, to_patches, upsample_nearest
 from shapebm.networks.u_net import run_u_net, u_net_layers
 from shapebm.storage.tensor_file import read_network
 
@@ -43,7 +43,7 @@ class OutlineNetwork:
         return (self._logits(inputs) + self._logits(_mirrored(inputs))[:, ::-1]) / 2
 
     def _logits(self, inputs: Floats) -> Floats:
-        patches = run_u_net("outline", len(WIDTHS), inputs, self._convolve, enlarge)
+        patches = run_u_net("outline", len(WIDTHS), inputs, self._convolve, upsample_nearest)
         return np.asarray(from_patches(patches, PATCH)[0])
 
 

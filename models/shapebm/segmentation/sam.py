@@ -17,7 +17,7 @@ from shapebm.segmentation.crop import Crop
 from shapebm.segmentation.hub_download import download_files
 from shapebm.segmentation.outline_network import SIDE
 
-SAM_NAME, MEGABYTES = "facebook/sam2.1-hiera-tiny", 156
+SAM_NAME, SAM_MEGABYTES = "facebook/sam2.1-hiera-tiny", 156
 
 _FILES = "config.json", "model.safetensors"
 _INPUT_SIDE = 1024
@@ -43,7 +43,7 @@ def download(source: str, progress: Progress) -> None:
 
 
 def download_question(source: str) -> str:
-    size = f" It takes {MEGABYTES} MB." if source == SAM_NAME else ""
+    size = f" It takes {SAM_MEGABYTES} MB." if source == SAM_NAME else ""
     return f"Download {source} from huggingface.co?{size} Your photos stay on this computer."
 
 

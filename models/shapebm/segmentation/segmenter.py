@@ -113,7 +113,7 @@ class Segmenter:
         fits = alternation.model is not None or not request.shape_weight or self._is_general
         return Cutout(crop.region, labels, alternation.frame_on_canvas(guess, self.model), fits)
 
-    def is_telling(self, request: Request) -> bool:
+    def has_informative_colours(self, request: Request) -> bool:
         """Whether the photo's colours distinguish the clamped object from its background."""
         box = _bounding_frame(request.clamps != OFF)
         alternation = self._alternation(request, box, rng=None, with_model=False)

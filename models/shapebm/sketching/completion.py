@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from shapebm.arguments import as_generator
 from shapebm.arrays import Flags, Labels, as_stack, checked_labels
 from shapebm.canvas.upsampler import Upsampler
-from shapebm.completion.api import StickOptions, complete_grid_sticks, draw_under
+from shapebm.completion.api import StickOptions, complete_grid_sticks, draw_with_evidence
 from shapebm.completion.build import check_build
 from shapebm.completion.detail import check_detail
 from shapebm.errors import ShapeBMError
@@ -105,7 +105,7 @@ def complete_pictures(
             np.concatenate([each.pixels.field for each in on_grid]),
         )
     )
-    coarse = draw_under(model, evidence, len(on_grid), options.mean, rng, device)[:, 1:]
+    coarse = draw_with_evidence(model, evidence, len(on_grid), options.mean, rng, device)[:, 1:]
     for number, (row, ink) in enumerate(inks.items()):
         seed = int(rng.integers(2**32))
         shape = drawer.draw(readings[number], on_grid[number], coarse[number], seed, detail)

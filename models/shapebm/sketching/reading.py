@@ -185,7 +185,7 @@ def _ask(
     lines: list[Points], subject: str | None, naturalness: float, is_careful: bool = False
 ) -> _Answer:
     """Run the reader on `lines`. If `is_careful`, average the result with the mirror image's."""
-    corner, pixel = reader.view_of(np.concatenate(lines))
+    corner, pixel = reader.reader_view(np.concatenate(lines))
     ink = reader.line_picture([(line - corner) / pixel for line in lines])
     picture = np.divide(ink, 255, dtype=np.float32)
     run = run_reader_both_ways if is_careful else run_reader

@@ -18,7 +18,7 @@ from shapebm.machines.kinds import BBP_RBM, KINDS
 from shapebm.model import Card, Model, check_model
 from shapebm.networks.contours.layers import ContourWeights, contour_weight_shapes
 from shapebm.networks.raster import RasterWeights, raster_weight_shapes
-from shapebm.networks.weights import StickWeights, weight_shapes
+from shapebm.networks.weights import StickWeights, stick_weight_shapes
 from shapebm.parts import Part
 from shapebm.storage import tensor_file
 from shapebm.storage.contour_file import bundled_contour_network
@@ -154,7 +154,7 @@ def model_from_tensors(file: tensor_file.TensorFile) -> Model:
             aliases=dict(classes.get("aliases", {})),
         )
     if _STICKS in header:
-        arrays = {name: read(f"{_STICKS}.{name}") for name in weight_shapes()}
+        arrays = {name: read(f"{_STICKS}.{name}") for name in stick_weight_shapes()}
         sticks = StickWeights(arrays, header[_STICKS]["recipe"])
     if _DETAIL in header:
         detail = _read_detail(file, geometry.parts)

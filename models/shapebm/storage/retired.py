@@ -6,7 +6,7 @@ from shapebm.storage.tensor_file import open_tensors
 
 FORMAT, VERSION = "shapebm-retired-network", 1
 
-ONCE_WITHOUT_NETWORK = ("creatures-bbp",)
+FORMERLY_WITHOUT_NETWORK = ("creatures-bbp",)
 """The bundled models that have a detail network now, but had none in those documents' time."""
 
 

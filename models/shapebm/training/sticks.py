@@ -14,7 +14,7 @@ from shapebm.errors import ShapeBMError
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.networks.framing import framing_outputs
 from shapebm.networks.stick_field import field_inputs, u_net
-from shapebm.networks.weights import StickWeights, weight_shapes
+from shapebm.networks.weights import StickWeights, stick_weight_shapes
 from shapebm.sampling.backends.torch_devices import resolve_device
 from shapebm.training.convolution import convolutions, upsample_nearest
 from shapebm.training.presets import StickRecipe
@@ -113,7 +113,7 @@ def _field_loss(logits: Tensor, shape: Tensor) -> Tensor:
 def _untrained_arrays(rng: np.random.Generator) -> dict[str, Floats]:
     """Random weights, small enough that the residual layers start near the identity."""
     arrays = {}
-    for name, shape in weight_shapes().items():
+    for name, shape in stick_weight_shapes().items():
         spread = 0.7 / math.sqrt(math.prod(shape[1:])) if name.endswith("weight") else 0
         arrays[name] = rng.normal(0, spread, shape).astype(np.float32)
     return arrays

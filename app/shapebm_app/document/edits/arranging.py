@@ -16,7 +16,7 @@ from shapebm_app.document.document import MAX_LAYERS, Document
 from shapebm_app.document.edits.drawing import whole_redraw
 from shapebm_app.document.edits.edit import Edit, completed
 from shapebm_app.document.growing import on_new_canvas
-from shapebm_app.document.layers.artwork import Artwork, needed_artwork
+from shapebm_app.document.layers.artwork import Artwork, require_artwork
 from shapebm_app.document.layers.layer import MAX_CANVAS_SIDE, Layer
 from shapebm_app.document.layers.redraw import Solver
 
@@ -59,7 +59,7 @@ def add_layer(document: Document) -> Edit:
 
 
 def duplicate_layer(document: Document) -> Edit:
-    return paste_layer(document, needed_artwork(document.layer))._replace(name="Duplicate Layer")
+    return paste_layer(document, require_artwork(document.layer))._replace(name="Duplicate Layer")
 
 
 def paste_layer(document: Document, layer: Artwork) -> Edit:
@@ -67,7 +67,7 @@ def paste_layer(document: Document, layer: Artwork) -> Edit:
 
     The copy is shifted sideways if it would lie exactly on another layer.
     """
-    canvas = needed_artwork(document.layer).canvas
+    canvas = require_artwork(document.layer).canvas
     copy = fitted_to_canvas(layer, canvas)
     while any(np.allclose(copy.corners, each.corners, atol=1) for each in document.layers):
         copy = copy.transformed(Similarity(shift=max(round(_NUDGE * canvas[1]), 2)))
@@ -119,7 +119,7 @@ def describe_layer(document: Document, /, number: int, **values: str | bool) -> 
 
 def split_figures(document: Document) -> Edit:
     """Move each separate stick figure of the active layer to its own layer, with a new shape."""
-    layer = needed_artwork(document.layer)
+    layer = require_artwork(document.layer)
     model, sketch = layer.require_model(), layer.live_sketch
     figures = separate_sketches(sketch) if sketch else separate_figures(layer.figure)
     if len(figures) < 2:
@@ -145,11 +145,13 @@ def split_figures(document: Document) -> Edit:
 def transform_layer(
     document: Document, name: str, change: Similarity, with_keys: bool = True
 ) -> Edit:
-    layer = needed_artwork(document.layer).transformed(change, with_keys=with_keys)
+    layer = require_artwork(document.layer).transformed(change, with_keys=with_keys)
     return Edit(name, document.with_layer(layer))
 
 
-def about_middle(document: Document, name: str, factor: complex = 1, flips: bool = False) -> Edit:
+def transform_about_centre(
+    document: Document, name: str, factor: complex = 1, flips: bool = False
+) -> Edit:
     """Scale, rotate or mirror the active layer about its centre."""
     middle = np.rint(document.layer.corners.mean(axis=0))
     return transform_layer(document, name, Similarity.about(middle, factor, flips))

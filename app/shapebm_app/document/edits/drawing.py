@@ -19,7 +19,7 @@ from shapebm.resampling import fit_to_size
 from shapebm.segmentation.segmenter import Proposer
 from shapebm_app.document.document import MAX_PINS, Document
 from shapebm_app.document.edits.edit import Edit
-from shapebm_app.document.layers.artwork import Artwork, needed_artwork, to_artwork
+from shapebm_app.document.layers.artwork import Artwork, require_artwork, to_artwork
 from shapebm_app.document.layers.layer import Layer
 from shapebm_app.document.layers.redraw import Redraw
 
@@ -119,7 +119,7 @@ def free_units(document: Document) -> Edit:
 
 def show_chain(document: Document, chain: ChainSnapshot) -> Edit:
     """Replace the shape with that of `chain`, which is on the model's grid."""
-    layer = needed_artwork(document.layer)
+    layer = require_artwork(document.layer)
     return Edit("Take Shape", document, whole_redraw(layer, GridShape(chain.planes, layer.frame)))
 
 
@@ -128,7 +128,7 @@ def load_shape(document: Document, mask: Labels, class_name: str) -> Edit:
 
     `class_name` becomes the layer's class, if the model has such a class.
     """
-    layer = needed_artwork(document.layer).with_independent_keys()
+    layer = require_artwork(document.layer).with_independent_keys()
     model = layer.require_model()
     mask = mask if mask.max() < model.geometry.labels else np.sign(mask)
     pixels = fit_to_size(mask, model.size, model.card.is_padded)

@@ -18,7 +18,7 @@ from shapebm.errors import ShapeBMError
 from shapebm_app.document.document import Document
 from shapebm_app.document.edits.edit import Edit
 from shapebm_app.document.edits.props import with_stroke_as_prop
-from shapebm_app.document.layers.artwork import Artwork, needed_artwork
+from shapebm_app.document.layers.artwork import Artwork, require_artwork
 from shapebm_app.document.layers.redraw import Redraw
 
 _INK_NAMES = {InkKind.PEN: "Ink Stroke", InkKind.ERASER: "Erase", InkKind.SMOOTH: "Smooth"}
@@ -56,7 +56,7 @@ def ink(document: Document, stroke: InkStroke) -> Edit:
         layer = layer.painted(Raster.of(np.where(changed, code, FREE), FREE))
     layer = layer.without_contradicted_paint()
     if stroke.kind is InkKind.PEN and document.active_artwork:
-        layer = with_stroke_as_prop(needed_artwork(layer), document.active_artwork, stroke)
+        layer = with_stroke_as_prop(require_artwork(layer), document.active_artwork, stroke)
     return Edit(_INK_NAMES[stroke.kind], document.with_layer(layer))
 
 
@@ -96,7 +96,7 @@ def join(document: Document, part: Artwork) -> Edit:
 def join_to_layer_below(document: Document) -> Edit:
     if document.active == 0:
         raise ShapeBMError("there is no layer below this one")
-    part = needed_artwork(document.layer)
+    part = require_artwork(document.layer)
     layers = tuple(each for each in document.layers if each is not part)
     return join(replace(document, layers=layers, active=document.active - 1), part)
 

@@ -8,7 +8,7 @@ from shapebm.errors import ShapeBMError
 from shapebm_app.document.document import Document
 from shapebm_app.document.edits.clips import clip_edit
 from shapebm_app.document.edits.edit import Edit
-from shapebm_app.document.layers.artwork import Artwork, needed_artwork
+from shapebm_app.document.layers.artwork import Artwork, require_artwork
 
 
 def add_key(document: Document, place: int) -> Edit:
@@ -27,18 +27,18 @@ def update_key(document: Document, place: int) -> Edit:
 
 def delete_key(document: Document, place: int) -> Edit:
     keys = document.keys[:place] + document.keys[place + 1 :]
-    return _with_keys(document, "Delete Key", needed_artwork(document.layer), keys)
+    return _with_keys(document, "Delete Key", require_artwork(document.layer), keys)
 
 
 def move_key(document: Document, number: int, place: int) -> Edit:
     keys = list(document.keys)
     keys.insert(min(max(place, 0), len(keys) - 1), keys.pop(number))
-    return _with_keys(document, "Reorder Keys", needed_artwork(document.layer), keys)
+    return _with_keys(document, "Reorder Keys", require_artwork(document.layer), keys)
 
 
 def go_to_key(document: Document, place: int) -> Edit:
     """Pose the layer as in a key, including any edits made since the shape was last posed."""
-    layer = needed_artwork(document.layer).with_current_rig()
+    layer = require_artwork(document.layer).with_current_rig()
     if layer.clip.keys[place].rig:
         layer = layer.with_independent_keys()
     return _go_to(document, "Go to Key", layer, layer.clip.keys[place])
@@ -46,7 +46,7 @@ def go_to_key(document: Document, place: int) -> Edit:
 
 def go_to_rest(document: Document) -> Edit:
     """Return the layer to the pose that it had when it got its first motion."""
-    layer = needed_artwork(document.layer).with_current_rig()
+    layer = require_artwork(document.layer).with_current_rig()
     if not layer.rest:
         return Edit("", document)
     return _go_to(document, "Rest Pose", layer, Key(layer.rest))
@@ -82,7 +82,7 @@ def _go_to(document: Document, name: str, layer: Artwork, key: Key) -> Edit:
 
 
 def _rigged(document: Document) -> Artwork:
-    return replace(needed_artwork(document.layer).rigged(), is_draft=False)
+    return replace(require_artwork(document.layer).rigged(), is_draft=False)
 
 
 def _key_of(layer: Artwork) -> Key:

@@ -16,7 +16,7 @@ from shapebm.segmentation.segmenter import Proposer
 from shapebm_app.document.document import Document
 from shapebm_app.document.edits import arranging
 from shapebm_app.document.edits.edit import Edit
-from shapebm_app.document.layers.mask_object import connected_area, needed_mask
+from shapebm_app.document.layers.mask_object import connected_area, require_mask
 from shapebm_app.document.layers.redraw import Redraw
 
 # A new box lies on a larger object if that object fills at least this fraction of the box, ...
@@ -38,7 +38,7 @@ def box_object(
     """
     if not document.has_photo_of_objects:
         raise ShapeBMError("a box finds an object in a photo, and this mask has none")
-    layer = needed_mask(document.layer)
+    layer = require_mask(document.layer)
     box = checked_box(np.sort([corner, opposite], axis=0).ravel().tolist(), layer.canvas)
     is_empty = layer.source.is_new and not (layer.shape or layer.paint)
     if not (again or is_empty):
@@ -52,7 +52,7 @@ def box_object(
 
 def cut_again(document: Document, sam: Proposer | None = None) -> Edit:
     """Segment the active object again, since SAM or the layers in front may have changed."""
-    layer = needed_mask(document.layer)
+    layer = require_mask(document.layer)
     corners = layer.box.corners if layer.box else layer.corners
     return box_object(
         document, CanvasPoint(*corners[0]), CanvasPoint(*corners[1]), again=True, sam=sam
@@ -61,7 +61,7 @@ def cut_again(document: Document, sam: Proposer | None = None) -> Edit:
 
 def put_in_front(document: Document, sam: Proposer | None = None) -> Edit:
     """Move the active object to the front, and segment the area that other objects hid."""
-    layer, around = needed_mask(document.layer), document.surroundings(sam)
+    layer, around = require_mask(document.layer), document.surroundings(sam)
     moved = arranging.move_layer(document, document.active, len(document.layers)).document
     contested = layer.behind(around.in_front)
     return Edit("Put in Front", moved, layer.claim(moved.surroundings(sam), contested))
@@ -85,7 +85,7 @@ def set_class(
     Set `cuts_again` if the mask has not been edited since it was boxed. It is then segmented again
     with the new model.
     """
-    before = needed_mask(document.layers[number])
+    before = require_mask(document.layers[number])
     layer = replace(before.with_model(model, source), name=name)
     has_new_model = layer.model_reference != before.model_reference
     if name == before.name and not has_new_model:
@@ -105,7 +105,7 @@ def rename_class(document: Document, old: str, new: str) -> Edit:
 
 def cover(document: Document, area: Raster) -> Edit:
     """Mark what hides the object, and let the model complete the shape behind it."""
-    layer = needed_mask(document.layer)
+    layer = require_mask(document.layer)
     if not area:
         return Edit("", document)
     paint = np.where(area.array, np.uint8(FREE), layer.paint.array)
@@ -117,7 +117,7 @@ def cover(document: Document, area: Raster) -> Edit:
 
 def uncover(document: Document, area: Raster) -> Edit:
     """Remove the cover marks in `area`. If there is a photo, segment those pixels again."""
-    layer = needed_mask(document.layer)
+    layer = require_mask(document.layer)
     if not (shown := Raster.of(layer.covered.array & area.array)):
         return Edit("", document)
     layer = replace(layer, covered=Raster.of(layer.covered.array ^ shown.array))
@@ -135,7 +135,7 @@ def complete_hidden_part(document: Document) -> Edit:
     that something does. Off paint in the hidden area is removed, because it was most likely meant
     to erase the object in front.
     """
-    layer = needed_mask(document.layer)
+    layer = require_mask(document.layer)
     layer.require_model()
     layer = replace(layer, source=replace(layer.source, not_hidden_by=()))
     if not layer.hidden_area(document.surroundings().in_front):
@@ -188,13 +188,13 @@ def _depth_for(box: Frame, document: Document) -> int:
 
 def _refilled(document: Document, name: str, **values: Any) -> Edit:
     """Set fields of the active object, and fill its freed and covered pixels again."""
-    layer = replace(needed_mask(document.layer), **values)
+    layer = replace(require_mask(document.layer), **values)
     region = Raster.of(layer.freed.array | layer.covered.array)
     return Edit(name, document.updated(**values), layer.completion(document.surroundings(), region))
 
 
 def _redrawn(document: Document, name: str, sam: Proposer | None, **values: Any) -> Edit:
     """Set fields of the active object, and segment its box or refill its freed area again."""
-    layer = replace(needed_mask(document.layer), **values)
+    layer = replace(require_mask(document.layer), **values)
     redraw = layer.redraw_for_settings(document.surroundings(sam))
     return Edit(name, document.updated(**values), redraw)

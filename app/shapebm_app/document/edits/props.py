@@ -21,7 +21,7 @@ from shapebm.rigging.skin import Piece, Prop
 from shapebm_app.document.document import Document
 from shapebm_app.document.edits.edit import Edit
 from shapebm_app.document.edits.skeletons import with_motions_refitted
-from shapebm_app.document.layers.artwork import Artwork, needed_artwork
+from shapebm_app.document.layers.artwork import Artwork, require_artwork
 
 # An ink stroke within either distance of the body only retouches the outline, and is no prop. The
 # distances are in units of the pen's radius, and of the shape's longer side.
@@ -51,13 +51,13 @@ def with_stroke_as_prop(layer: Artwork, before: Artwork, stroke: InkStroke) -> A
     assert before.rig
     if area.is_empty:
         return layer
-    added = props.with_added(before.rig.props, area, path, flesh, before.figure)
+    added = props.with_stroke_added(before.rig.props, area, path, flesh, before.figure)
     return _with_props(replace(before, shape=layer.shape, paint=layer.paint, is_draft=False), added)
 
 
 def attach_selection(document: Document, selection: Raster, trails: bool = False) -> Edit:
     """Make a prop of the selected part of the shape, or set whether the props there trail."""
-    layer = needed_artwork(document.layer).rigged()
+    layer = require_artwork(document.layer).rigged()
     assert layer.rig
     area = area_inside(outlines.part_within(layer.shape, selection).curves)
     name = "Trail" if trails else "Attach"
@@ -75,8 +75,8 @@ def attach_to_layer_below(document: Document, trails: bool = False) -> Edit:
     """Turn the active layer's shape into a prop of the layer below, without moving it."""
     if document.active == 0:
         raise ShapeBMError("select a part of the shape, or paste one as a layer above it")
-    part, below = needed_artwork(document.layer), document.layers[document.active - 1]
-    layer = needed_artwork(below).rigged()
+    part, below = require_artwork(document.layer), document.layers[document.active - 1]
+    layer = require_artwork(below).rigged()
     assert layer.rig
     area, body = props.area_of(part.pieces), props.area_of(layer.rig.skin.posed(layer.rig.pose))
     anchor = props.contact_of(area, body)
@@ -89,7 +89,7 @@ def attach_to_layer_below(document: Document, trails: bool = False) -> Edit:
 
 
 def set_trailing(document: Document, numbers: Sequence[int], trails: bool) -> Edit:
-    layer = needed_artwork(document.layer).with_current_rig()
+    layer = require_artwork(document.layer).with_current_rig()
     held = [
         prop._replace(trails=trails) if number in numbers else prop
         for number, prop in enumerate(props_of(layer))
@@ -101,15 +101,15 @@ def set_trailing(document: Document, numbers: Sequence[int], trails: bool) -> Ed
 
 def move_anchor(document: Document, number: int, place: Place) -> Edit:
     """Attach prop `number` to the bone at `place`, without moving the prop."""
-    layer = needed_artwork(document.layer).with_current_rig()
+    layer = require_artwork(document.layer).with_current_rig()
     held = list(props_of(layer))
     held[number] = held[number]._replace(anchor=place, bone=props.holding_bone(layer.figure, place))
     return Edit("Attach", document.with_layer(_with_props(layer, held)))
 
 
-def make_flesh(document: Document, number: int) -> Edit:
+def merge_prop_into_body(document: Document, number: int) -> Edit:
     """Merge prop `number` into the body, so that it bends with the limbs."""
-    layer = needed_artwork(document.layer).with_current_rig()
+    layer = require_artwork(document.layer).with_current_rig()
     body, held = layer.body_and_props()
     body, held = props.split_off_props(layer.pieces, held[:number] + held[number + 1 :], body)
     layer = with_motions_refitted(layer.bound_to(layer.figure, body, held))

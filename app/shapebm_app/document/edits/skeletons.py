@@ -13,7 +13,7 @@ from shapebm.rigging.skeleton import carry_figure
 from shapebm.rigging.skin import Piece, Prop
 from shapebm_app.document.document import Document
 from shapebm_app.document.edits.edit import Edit
-from shapebm_app.document.layers.artwork import Artwork, needed_artwork, to_artwork
+from shapebm_app.document.layers.artwork import Artwork, require_artwork, to_artwork
 from shapebm_app.document.layers.layer import Layer
 
 # If the body is a smaller fraction of the shape than this, the shape itself was drawn in ink, so
@@ -35,7 +35,7 @@ def add_skeleton(document: Document) -> Edit:
 
 def set_skeleton(document: Document, name: str, figure: Figure) -> Edit:
     """Replace the skeleton with `figure`. Keys are adapted to it, and motions are rebuilt."""
-    layer = needed_artwork(document.layer)
+    layer = require_artwork(document.layer)
     if figure == layer.figure:
         return Edit("", document)
     body, props = layer.body_and_props()
@@ -46,7 +46,7 @@ def set_skeleton(document: Document, name: str, figure: Figure) -> Edit:
 
 def swap_head_and_tail(document: Document) -> Edit:
     """Correct the guess of which way the creature faces, and give it a new skeleton."""
-    layer = needed_artwork(document.layer)
+    layer = require_artwork(document.layer)
     if (anatomy := anatomy_of(layer.figure)) is None:
         raise ShapeBMError("choose a motion first, which finds the head and the tail")
     to_right = not layer.faces_right
@@ -65,7 +65,7 @@ def plans_of(layer: Layer) -> list[BodyPlan]:
     return plans_for(layer.model, body, layer.figure)
 
 
-def ready_for(layer: Layer, plan: BodyPlan) -> Artwork:
+def prepared_for_motions(layer: Layer, plan: BodyPlan) -> Artwork:
     """Return `layer` as artwork, with a rig and a rest pose for the motions of `plan`."""
     artwork = replace(to_artwork(layer), is_draft=False)
     anatomy = anatomy_of(artwork.figure)

@@ -20,7 +20,7 @@ from shapebm_app.document.layers.layer import Layer
 from shapebm_app.document.layers.redraw import SketchRedraw
 
 
-def takes_sketch(layer: Layer) -> bool:
+def accepts_sketch(layer: Layer) -> bool:
     """Return whether stick strokes on `layer` form a sketch. Otherwise they add bones."""
     return bool(layer.is_draft and layer.model and not (layer.clamp_only or layer.paint))
 

@@ -9,7 +9,7 @@ from shapebm.rigging.figure import Figure
 from shapebm_app.document.document import Document
 from shapebm_app.document.edits.drawing import whole_redraw
 from shapebm_app.document.edits.edit import Edit
-from shapebm_app.document.layers.artwork import needed_artwork
+from shapebm_app.document.layers.artwork import require_artwork
 from shapebm_app.document.layers.redraw import Redraw, WholePose
 
 _BUILD_WIDTH = 1.35  # the factor by which one unit of build widens a posed shape's limbs
@@ -96,7 +96,7 @@ def start_from_pose(
     If the pose `name` has a stored shape, that is used, unless `is_new` is set. Otherwise the model
     draws a shape, of the class `name` if it has such a class.
     """
-    layer = needed_artwork(document.layer).with_independent_keys().cleared()
+    layer = require_artwork(document.layer).with_independent_keys().cleared()
     layer = replace(
         layer, figure=figure, frame=replace(layer.frame, mirrored=False), rig=None, is_draft=False
     )

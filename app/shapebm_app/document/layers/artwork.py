@@ -15,7 +15,7 @@ from shapebm.canvas.usual import POSE_SHARE, usual_canvas, usual_frame
 from shapebm.editing import outlines
 from shapebm.editing.constraints import HiddenConstraints
 from shapebm.editing.patch import Patch
-from shapebm.editing.props import area_of, on_bones, split_off_props, without_flesh
+from shapebm.editing.props import area_of, attached_to_bones, props_without_joints, split_off_props
 from shapebm.editing.raster import Raster
 from shapebm.editing.regions import widened_around_paint
 from shapebm.editing.rig import Original, Rig
@@ -205,11 +205,11 @@ class Artwork(Layer):
         adapted to the bones of `figure`.
         """
         old = self.rig
-        kept = without_flesh(props, figure, area_of(body)) if props else []
+        kept = props_without_joints(props, figure, area_of(body)) if props else []
         if len(kept) < len(props):
             body, kept = split_off_props(self.pieces, kept, body)
         if not (old and old.pose.bones == figure.bones):
-            kept = on_bones(kept, figure)
+            kept = attached_to_bones(kept, figure)
         # Limbs may cross in a pose other than the rest pose. The old skin tells them apart.
         earlier = old if old and figure and old.pose == figure and figure != self.rest else None
         if faces_right is None:
@@ -293,7 +293,7 @@ def artworks_among(layers: Sequence[Layer]) -> list[Artwork]:
     return [layer for layer in layers if isinstance(layer, Artwork)]
 
 
-def needed_artwork(layer: Layer) -> Artwork:
+def require_artwork(layer: Layer) -> Artwork:
     """Return `layer` if it is artwork, and otherwise raise ShapeBMError."""
     if not isinstance(layer, Artwork):
         raise ShapeBMError("a mask keeps its place in its picture; give it a skeleton first")

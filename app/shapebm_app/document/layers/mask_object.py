@@ -260,7 +260,7 @@ def masks_among(layers: Sequence[Layer]) -> list[MaskObject]:
     return [layer for layer in layers if isinstance(layer, MaskObject)]
 
 
-def needed_mask(layer: Layer) -> MaskObject:
+def require_mask(layer: Layer) -> MaskObject:
     """Return `layer` if it is a mask object, and otherwise raise ShapeBMError."""
     if not isinstance(layer, MaskObject):
         raise ShapeBMError("this is for masks; open a photo or a mask first")

@@ -85,7 +85,7 @@ class PhotoCut(Redraw):
         held = labels_to_paint(before, parts=int(before.max()))
         clamps = np.where(region, self.request.paint.array, held)
         asked = self._photo_request(clamps, None)
-        if not (is_on(clamps).any() and solver.segmenter.is_telling(asked)):
+        if not (is_on(clamps).any() and solver.segmenter.has_informative_colours(asked)):
             return super().answer(solver)
         cutout = solver.segmenter.cut(asked, np.random.default_rng(0))
         found = np.zeros_like(before)
@@ -139,13 +139,13 @@ class PhotoCorrection(Redraw):
     labels: Raster
     hidden: Raster
     sam: segmenter.Proposer | None = None
-    is_hurried: bool = False
+    is_preview: bool = False
 
     title = "Reading the photo"
     streams = False
 
-    def hurried(self) -> "PhotoCorrection":
-        return replace(self, is_hurried=True, sam=None)
+    def rough_preview(self) -> "PhotoCorrection":
+        return replace(self, is_preview=True, sam=None)
 
     def answer(self, solver: Solver) -> Answer:
         paint, labels = self.request.paint.array, self.labels.array
@@ -158,7 +158,7 @@ class PhotoCorrection(Redraw):
                 hidden=self.hidden.array != 0,
                 reach=self.request.reach,
                 sam=self.sam,
-                is_hurried=self.is_hurried,
+                is_preview=self.is_preview,
             ).corrected()
         parts = None
         if self.request.parts is not None:

@@ -86,7 +86,7 @@ class Redraw:
         """Return an instant approximation of the result, or None if there is none."""
         return None
 
-    def hurried(self) -> "Redraw | None":
+    def rough_preview(self) -> "Redraw | None":
         """Return a faster, rougher redraw for previews during a stroke, if `streams` is false."""
         return None
 
@@ -104,7 +104,7 @@ class SketchRedraw(Redraw):
 
     streams = False
 
-    def hurried(self) -> Redraw:
+    def rough_preview(self) -> Redraw:
         return _SketchPreview(self.request, self.subject)
 
 
@@ -131,7 +131,7 @@ class Repose(Redraw):
         shape, rig = self.posed_shape(), self.rig
         frame = replace(self.request.frame, mirrored=rig.mirrored)
         if solver.model:
-            frame = rig.seen_by(solver.model).frame
+            frame = rig.posed_skin_for(solver.model).frame
         # With roles, `rig.mirrored` is the way that the creature faces, not the model's mirroring.
         if rig.pose.roles:
             frame = replace(frame, mirrored=self.request.frame.mirrored)

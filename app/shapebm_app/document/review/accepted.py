@@ -10,7 +10,7 @@ from shapebm.masks.editable.base import EditableFile
 from shapebm.masks.readers import refuse_damage
 from shapebm.storage.files import content_digest
 from shapebm_app.document.document import Document
-from shapebm_app.document.layers.mask_object import MaskObject, needed_mask
+from shapebm_app.document.layers.mask_object import MaskObject, require_mask
 from shapebm_app.document.layers.source_mask import SourceMask
 from shapebm_app.document.review.opening import main_item, mask_document
 from shapebm_app.document.review.saving import file_as_read
@@ -49,7 +49,7 @@ def as_accepted(document: Document, copy: EditableFile) -> Document:
     If they are still the same objects, they become edits of the document's layers, which keep their
     sources. Otherwise they replace the layers.
     """
-    layer = needed_mask(document.layer)
+    layer = require_mask(document.layer)
     source = layer.source
     if not (items := items_by_picture(copy).get(source.picture)):
         return replace(document, layers=(layer.successor(()),), active=0)

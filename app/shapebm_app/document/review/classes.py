@@ -36,7 +36,7 @@ class ClassList:
     def named(self, name: str) -> ObjectClass | None:
         return next((each for each in self if each.name == name), None)
 
-    def meant_by(self, typed: str) -> ObjectClass | None:
+    def find_ignoring_case(self, typed: str) -> ObjectClass | None:
         """Return the class whose name equals `typed`, ignoring case and spacing, or None."""
         alike = (each for each in self if _folded(each.name) == _folded(typed))
         return self.named(typed) or next(alike, None)

@@ -34,7 +34,9 @@ def holds_photos(source: Path, output: Path | None) -> bool:
         return False
     if not pictures:  # `editable_files` omits photos that a file of boxes refers to
         with suppress(ShapeBMError):
-            pictures = [Path(f.name) for f in list_files(source, PHOTO_SUFFIXES, pass_over=bool)]
+            pictures = [
+                Path(f.name) for f in list_files(source, PHOTO_SUFFIXES, on_other_file=bool)
+            ]
     if pictures and (kind := folder_kind(pictures)) is not PictureKind.MASK:
         if kind is PictureKind.UNCLEAR:
             raise UnclearKindError(f"it is unclear whether {source} holds photos or masks")

@@ -17,7 +17,7 @@ from shapebm.storage.outputs import OutputFiles
 from shapebm_app import home
 from shapebm_app.document.document import Document
 from shapebm_app.document.layers.layer import Layer
-from shapebm_app.document.layers.mask_object import masks_among, needed_mask
+from shapebm_app.document.layers.mask_object import masks_among, require_mask
 from shapebm_app.document.layers.source_mask import SourceMask
 from shapebm_app.document.review.accepted import as_accepted, open_result, picture_digest
 from shapebm_app.document.review.finished import FinishedObject
@@ -71,7 +71,7 @@ class Review(ReviewState):
         item, path = self.current, self.folder / self.current.file
         if not title and invert is None and is_file(draft := self._draft_of(item)):
             document = open_document(draft).document
-            mask = needed_mask(document.layer).source
+            mask = require_mask(document.layer).source
             self.seen = picture_digest(self._open_current_result(mask), mask)
             return document
         label = self.label
@@ -89,7 +89,7 @@ class Review(ReviewState):
             if number is None or (not title and self.label not in (None, file.items[number].label)):
                 number = main_item(file, like, item.picture, label or None)
             document = mask_document(file, number, like, invert, self.photos)
-        mask = needed_mask(document.layer).source
+        mask = require_mask(document.layer).source
         copy = self._open_current_result(mask)
         self.seen = picture_digest(copy, mask)
         if not self.of_photos:

@@ -55,7 +55,7 @@ class ReviewState:
         """The source files that cannot be read."""
         if of_photos:
             note = partial(note_unread_picture, self.left_out)
-            files = list_files(source, PHOTO_SUFFIXES, pass_over=note)
+            files = list_files(source, PHOTO_SUFFIXES, on_other_file=note)
         else:
             files = editable_files(source, self.left_out)
         self.output = output or usual_output(source, of_photos)

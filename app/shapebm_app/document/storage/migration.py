@@ -64,7 +64,7 @@ from shapebm.rigging.mending import FULL_SIDE, PosedSkin
 from shapebm.rigging.skin import piece_planes
 from shapebm.segmentation.segmenter import Cutout, paint_over
 from shapebm.segments import distance_map, pixel_distance_map, rasterise
-from shapebm.storage.retired import ONCE_WITHOUT_NETWORK, retired_network
+from shapebm.storage.retired import FORMERLY_WITHOUT_NETWORK, retired_network
 from shapebm_app.document.layers.artwork import Artwork, to_artwork
 from shapebm_app.document.layers.layer import MAX_CANVAS_SIDE, Layer
 from shapebm_app.document.layers.mask_object import (
@@ -346,7 +346,7 @@ def _detail_network(old: _OldLayer) -> DetailNetwork | None:
         return None
     if planes.shape != model.mean_shape[1:].shape:
         return None
-    if old.layer.model_reference.source in ONCE_WITHOUT_NETWORK:
+    if old.layer.model_reference.source in FORMERLY_WITHOUT_NETWORK:
         return None
     retired = retired_network(old.layer.model_reference.source)
     return RasterNetwork(retired) if retired else model.detail_network()

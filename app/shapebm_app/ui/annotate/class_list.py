@@ -88,7 +88,7 @@ class ClassPanel(QWidget):
     def rename(self, old: ObjectClass, new: str) -> None:
         """Rename a class, in every picture of a review. Using another class's name merges them."""
         check_name(new)
-        other = self._classes.list.meant_by(new)
+        other = self._classes.list.find_ignoring_case(new)
         if other and other is not old:
             new, question = other.name, f'Make every "{old.name}" a "{other.name}"?'
             if self._services.dialogs.ask(question, Answer.Yes | Answer.No) != Answer.Yes:

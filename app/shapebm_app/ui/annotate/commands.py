@@ -12,7 +12,7 @@ from shapebm.editing.strokes import CanvasPoint, rectangle_area
 from shapebm.masks.editable import EDITABLE_SUFFIXES, items_by_picture
 from shapebm.masks.editable.photos import read_photo_of
 from shapebm.masks.editable.pixels import WHOLE_SHAPE
-from shapebm.masks.photo_pixels import PHOTO_SUFFIXES
+from shapebm.masks.picture_types import PHOTO_SUFFIXES
 from shapebm.masks.readers.pictures import is_lossy_picture
 from shapebm.repair.calibration import SUSPECT
 from shapebm.storage.files import file_digest

@@ -11,7 +11,7 @@ from PySide6.QtCore import QObject, Signal
 from shapebm.errors import ShapeBMError
 from shapebm.masks.photo_pixels import read_photo
 from shapebm.segmentation.sam import (
-    MEGABYTES,
+    SAM_MEGABYTES,
     SAM_NAME,
     EncodedPhoto,
     download,
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 _KEPT_PHOTOS = 3  # the previous, the current and the next, at 17 MB each
 _OFFER = (
     "SAM, a large network, finds much better outlines. It runs on this computer, after a download "
-    f"of {MEGABYTES} MB from huggingface.co."
+    f"of {SAM_MEGABYTES} MB from huggingface.co."
 )
 
 

@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, QRectF, Signal
 
 from shapebm.masks.editable.base import EditableItem, crowds_notice
 from shapebm.model import Model
-from shapebm.repair.placement import unlike_notice
+from shapebm.repair.placement import poor_fit_notice
 from shapebm_app.document.document import Document
 from shapebm_app.document.layers.layer import Layer
 from shapebm_app.document.review.classes import ClassList
@@ -148,6 +148,6 @@ class RepairSession(QObject):
 
         def warn(must_warn: bool) -> None:
             if must_warn:
-                self._services.notify(sentence(unlike_notice("this mask", model)))
+                self._services.notify(sentence(poor_fit_notice("this mask", model)))
 
         scheduler.submit(self, Job("Sampling the model", is_unlike, warn, is_listed=True))

@@ -9,7 +9,7 @@ from shapebm.editing.strokes import CanvasPoint
 from shapebm.rasterising import inside_polygons
 from shapebm.rigging.figure import Figure
 from shapebm_app.document.edits import props, skeletons
-from shapebm_app.document.layers.artwork import needed_artwork
+from shapebm_app.document.layers.artwork import require_artwork
 from shapebm_app.ui.canvas.gestures import GRAB_DISTANCE, Gesture, Press, ToolContext
 from shapebm_app.ui.canvas.overlay import Hit, Overlay
 from shapebm_app.ui.canvas.stick_gestures import hit_at
@@ -44,11 +44,11 @@ class RigDrag(Gesture):
         elif prop is None:
             editor.apply(skeletons.set_skeleton, "Set Up Rig", self._edited())
         elif self.press.is_secondary:
-            editor.apply(props.make_flesh, prop)
+            editor.apply(props.merge_prop_into_body, prop)
         elif self.is_drag:
             editor.apply(props.move_anchor, prop, self._place)
         else:
-            trails = props.props_of(needed_artwork(editor.layer))[prop].trails
+            trails = props.props_of(require_artwork(editor.layer))[prop].trails
             editor.apply(props.set_trailing, [prop], not trails)
 
     @property
@@ -73,7 +73,7 @@ class RigDrag(Gesture):
 
     def _prop_at(self, point: CanvasPoint) -> int | None:
         """The index of the prop at `point`, unless a joint is nearer or a bone is over it."""
-        held = props.props_of(needed_artwork(self.editor.layer))
+        held = props.props_of(require_artwork(self.editor.layer))
         joint, reach = self._hit.joint, GRAB_DISTANCE * self.context.pixel
         if joint is not None:
             reach = math.dist(point, self._figure.joints[joint])

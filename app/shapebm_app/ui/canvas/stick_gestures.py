@@ -77,7 +77,7 @@ class Sketching(Gesture):
         super().__init__(context, press)
         layer = self.editor.layer
         self._figure, self._canvas = layer.figure, layer.canvas
-        self._lines = sketching.lines_so_far(layer) if sketching.takes_sketch(layer) else None
+        self._lines = sketching.lines_so_far(layer) if sketching.accepts_sketch(layer) else None
         self._path = [_clamped_to_canvas(self.start, self._canvas)]
         self._has_dragged = False
 

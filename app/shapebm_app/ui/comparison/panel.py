@@ -146,7 +146,7 @@ class ComparisonPanel(QWidget):
             difference = baselines.shape_difference(query.completion, shape)
             self.result = BaselineResult(shape, difference, drawn.frame)
             self.verdict.setText(
-                f"It breaks {query.broken_by(shape)} of the {query.held} held pixels"
+                f"It breaks {query.violated_pixels(shape)} of the {query.held} held pixels"
                 if query.held
                 else "Nothing is held"
             )

@@ -210,7 +210,9 @@ class MachineView(InspectorView):
 
     def _lay_out(self) -> None:
         self.plot.addItem(self.trace)
-        self.plot.setLimits(xMin=0)
+        # A new chain has one energy, for which the ticks would otherwise be crowded decimals.
+        self.plot.setLimits(xMin=0, minYRange=100)
+        self.plot.getAxis("left").setStyle(maxTextLevel=0)
         # or the last tick labels are cut off
         self.plot.getPlotItem().setContentsMargins(0, 10, 10, 0)
         self.plot.setMinimumHeight(50)

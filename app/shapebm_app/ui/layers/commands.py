@@ -58,7 +58,9 @@ class LayerCommands:
             ("Rotate &Right", "Rotate", cmath.rect(1, _TURN_STEP)),
             ("Rotate Lef&t", "Rotate", cmath.rect(1, -_TURN_STEP)),
         ]:
-            self.only_for_drawing.append(add(text, "", edit(arranging.about_middle, name, factor)))
+            self.only_for_drawing.append(
+                add(text, "", edit(arranging.transform_about_centre, name, factor))
+            )
         self.only_for_drawing.append(add("Can&vas Size\u2026", "", self._resize_canvas))
         menu.addSeparator()
         add_gesture_entry(menu, "Select a Layer", "Click it with the Move tool")

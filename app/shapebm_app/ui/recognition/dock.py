@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QDockWidget, QMenu, QTabWidget, QWidget
 
-from shapebm.masks.photo_pixels import PHOTO_SUFFIXES
+from shapebm.masks.picture_types import PHOTO_SUFFIXES
 from shapebm.masks.sources import ARCHIVE_SUFFIXES
 from shapebm.recognition.photo_set import SUFFIX as HISTOGRAMS
 from shapebm.storage import model_file

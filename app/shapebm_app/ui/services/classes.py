@@ -98,7 +98,7 @@ class Classes(QObject):
         """Like `assign`, but ask the user before adding a name that is not in the list."""
         if not is_class_name(typed := typed.strip()):
             return
-        if known := self.list.meant_by(typed):
+        if known := self.list.find_ignoring_case(typed):
             self.assign(known.name, number)
             return
         nearest, labels = self.list.nearest(typed), {Answer.Yes: "Add It"}

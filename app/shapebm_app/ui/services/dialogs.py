@@ -1,9 +1,11 @@
 """Message boxes and file choosers."""
 
+import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
+import platformdirs
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox, QWidget
 
@@ -137,7 +139,7 @@ class Dialogs:
         return self._choose(dialog)
 
     def folder(self, title: str) -> Path | None:
-        dialog = QFileDialog(self.owner, title, self._settings.folder)
+        dialog = QFileDialog(self.owner, title, self._start_folder())
         dialog.setFileMode(QFileDialog.FileMode.Directory)
         return self._choose(dialog)
 
@@ -160,7 +162,14 @@ class Dialogs:
     def _chooser(self, title: str, kind: str, *suffixes: str) -> QFileDialog:
         """A file dialog that starts in the last folder that was used."""
         filters = f"{kind} ({' '.join(f'*{suffix}' for suffix in suffixes)});;All files (*)"
-        return QFileDialog(self.owner, title, self._settings.folder, filters)
+        return QFileDialog(self.owner, title, self._start_folder(), filters)
+
+    def _start_folder(self) -> str:
+        # The standalone program is started from a menu, so its working folder is arbitrary.
+        if not self._settings.folder and getattr(sys, "frozen", False):
+            documents = Path(platformdirs.user_documents_dir())
+            return str(documents if documents.is_dir() else Path.home())
+        return self._settings.folder
 
     def _choose(self, dialog: QFileDialog) -> Path | None:
         path = Path(dialog.selectedFiles()[0]) if dialog.exec() else None

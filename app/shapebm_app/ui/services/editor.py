@@ -161,7 +161,7 @@ class Editor(QObject):
             return
         if self.is_streaming:
             self.sampling.follow_paint(paint, box)
-        elif not self._scheduler.is_busy(_PREVIEW) and (rough := self._redraw.hurried()):
+        elif not self._scheduler.is_busy(_PREVIEW) and (rough := self._redraw.rough_preview()):
             request = replace(rough.request, paint=Raster.of(paint, FREE))
             self._submit_rough_redraw(replace(rough, request=request))
 
@@ -244,7 +244,7 @@ class Editor(QObject):
             return
         self.is_dragging = True
         self._start_preview(edit.redraw)
-        if edit.redraw and (rough := edit.redraw.hurried()):
+        if edit.redraw and (rough := edit.redraw.rough_preview()):
             self._submit_rough_redraw(rough)
         if is_first:
             self.history_changed.emit()

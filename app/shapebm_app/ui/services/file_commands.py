@@ -7,9 +7,9 @@ from pathlib import Path
 from shapebm.animation.skeletons import is_other_creature
 from shapebm.editing.importing import ARTWORK_SUFFIXES
 from shapebm.errors import ShapeBMError
-from shapebm.masks.photo_pixels import PHOTO_SUFFIXES, read_photo
+from shapebm.masks.photo_pixels import read_photo
 from shapebm.masks.picture_look import PictureKind
-from shapebm.masks.picture_types import unread_picture_type
+from shapebm.masks.picture_types import PHOTO_SUFFIXES, unread_picture_type
 from shapebm.storage import model_file
 from shapebm.storage.files import check_unchanged
 from shapebm.storage.model_file import load_model

@@ -8,7 +8,7 @@ from PySide6.QtCore import QElapsedTimer, QObject, Qt, QTimer, Signal
 from shapebm.animation.clips import Clip, Playback
 from shapebm.artwork.silhouette import Silhouette
 from shapebm_app.document.edits.clips import make_room_to_play
-from shapebm_app.document.timeline import present_take, timeline_frames
+from shapebm_app.document.timeline import current_take, timeline_frames
 from shapebm_app.tasks.reporting import report_progress
 from shapebm_app.tasks.task import Task, Tasks
 from shapebm_app.ui.services.editor import Editor
@@ -57,7 +57,7 @@ class Player(QObject):
         if not self._editor.apply(make_room_to_play):
             return
         document = self._editor.document
-        if (take := present_take(document)) is None:
+        if (take := current_take(document)) is None:
             return
         self.frames = timeline_frames(document, [take], is_sketch=True)
         self._clip, self.place, self.is_finished = take.clip, 0, False

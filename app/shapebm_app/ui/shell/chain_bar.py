@@ -1,6 +1,6 @@
 """The commands that play Inspect's chain, and their bar under the canvas."""
 
-from PySide6.QtCore import QSignalBlocker, QSize
+from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QAction, QResizeEvent
 from PySide6.QtWidgets import QBoxLayout, QMenu, QSpinBox, QToolBar, QWidget
 
@@ -19,11 +19,11 @@ class ChainActions:
     def __init__(self, menu: QMenu, maker: ActionMaker, services: Services) -> None:
         player, editor = services.chain_player, services.editor
         self._player, self._editor = player, editor
-        self.play = maker.add(menu, "&Play the Chain", "P", None)
+        self.play = maker.add(menu, "&Play the Chain", "P", None, "play")
         self.play.setCheckable(True)
         self.play.triggered.connect(player.set_playing)
-        self.half_sweep = maker.add(menu, "&Half-Sweep", ".", player.half_sweep)
-        self.noise = maker.add(menu, "Start from &Noise", ",", player.start_from_noise)
+        self.half_sweep = maker.add(menu, "&Half-Sweep", ".", player.half_sweep, "step-forward")
+        self.noise = maker.add(menu, "Start from &Noise", ",", player.start_from_noise, "blur")
         self.keep = maker.add(menu, "&Keep the Chain's Shape", "", player.keep_shape)
         for action, text in (self.play, "Play"), (self.noise, "Noise"), (self.keep, "Keep Shape"):
             action.setIconText(text)
@@ -52,6 +52,8 @@ class ChainBar(QWidget):
         self._player = player = services.chain_player
         playing, others = QToolBar("Playing"), QToolBar("Chain")
         self._bars = playing, others
+        playing.setIconSize(QSize(18, 18))
+        playing.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.speed, self.seed = slider("Speed", 0, len(SPEEDS) - 1), QSpinBox()
         self.speed.setFixedWidth(_SPEED_WIDTH)
         self.speed.setValue(USUAL_SPEED)

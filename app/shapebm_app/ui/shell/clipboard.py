@@ -18,7 +18,7 @@ from shapebm_app.document.edits import arranging, exact
 from shapebm_app.document.edits.edit import Edit
 from shapebm_app.document.layers.artwork import to_artwork
 from shapebm_app.document.layers.layer import Layer
-from shapebm_app.document.layers.mask_object import needed_mask
+from shapebm_app.document.layers.mask_object import require_mask
 from shapebm_app.document.review.opening import photo_document
 from shapebm_app.document.storage.files import (
     MEDIA_TYPE,
@@ -134,7 +134,7 @@ class Clipboard:
 def _pasted_photo(path: Path, like: Layer) -> Document:
     """The document of a pasted photo, without the path of its temporary file."""
     document = photo_document(path, like)
-    return document.updated(source=replace(needed_mask(document.layer).source, path=""))
+    return document.updated(source=replace(require_mask(document.layer).source, path=""))
 
 
 @contextmanager

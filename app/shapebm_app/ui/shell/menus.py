@@ -427,7 +427,7 @@ class Actions:
         if editor.document.active_object:  # a mask's pixels stay; only the model is mirrored
             editor.apply(objects.turn_around, editor.sam)
         else:
-            editor.apply(arranging.about_middle, "Mirror", flips=True)
+            editor.apply(arranging.transform_about_centre, "Mirror", flips=True)
 
     def _step_build(self, step: float) -> None:
         build = min(max(self._editor.layer.build + step, BUILD_RANGE[0]), BUILD_RANGE[1])

@@ -1,14 +1,14 @@
-"""The status bar: the model, device and back end, the sampling rates, and tasks' progress."""
+"""The status bar: the tool's tip, tasks' progress, and the model, device and sampling rates."""
 
 from typing import Any
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QProgressBar, QStatusBar, QWidget
 
 from shapebm_app.tasks.task import Task, Tasks
 from shapebm_app.ui.services.editor import Editor
-from shapebm_app.ui.widgets.controls import plain_label, tool_button
+from shapebm_app.ui.widgets.controls import ElidedLabel, plain_label, tool_button
 
 _REFRESH_MS = 500
 _MESSAGE_MS = 4000
@@ -26,8 +26,10 @@ class StatusBar(QStatusBar):
         labels = [plain_label(quiet=True) for _ in range(5)]
         self.model, self.device, self.backend, self.sweep_rate, self.frame_rate = labels
         self.sweep_rate.setToolTip("Gibbs sweeps of the live chain. The editor limits their rate.")
-        self.addWidget(self.activity)
-        self.addWidget(self.training)
+        self.tip = ElidedLabel(Qt.AlignmentFlag.AlignLeft)
+        self.addWidget(self.tip, stretch=1)
+        self.addPermanentWidget(self.activity)
+        self.addPermanentWidget(self.training)
         self.progress = QProgressBar(textVisible=False)
         self.cancel_button = tool_button("", flat=False)
         self.progress.setFixedSize(140, 10)
@@ -112,4 +114,4 @@ class StatusBar(QStatusBar):
             return f"{(self._long_task() or tasks[-1]).title}…"
         if not sampling.link.is_sampling:
             return "Not sampling" if sampling.link.status else "Starting"
-        return "Sampling" if self._editor.is_streaming else "Holding the shape"
+        return "Sampling" if self._editor.is_streaming else ""

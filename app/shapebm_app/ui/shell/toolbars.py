@@ -19,7 +19,6 @@ from shapebm.editing.request import PLAIN_PAINT, WHOLE_SHAPE
 from shapebm_app.document.edits import sticks
 from shapebm_app.document.edits.edit import set_values
 from shapebm_app.document.layers.layer import TEMPERATURE_RANGE
-from shapebm_app.ui.canvas.tool_table import TOOLS
 from shapebm_app.ui.canvas.uncertainty import UncertaintySource
 from shapebm_app.ui.services.editor import Editor
 from shapebm_app.ui.services.toolbox import BRUSH_SIZES, CanvasView, Tool, Toolbox, Workspace
@@ -206,7 +205,7 @@ class ChoiceBar(QToolBar):
         self._meaning = ElidedLabel()
         self._caption = self.addWidget(self._meaning)
         self._swatches, self._legend = (QLabel(), QLabel()), list[QAction]()
-        for square, name in zip(self._swatches, ("Held on", "Held off"), strict=True):
+        for square, name in zip(self._swatches, ("On paint", "Off paint"), strict=True):
             square.setContentsMargins(10, 0, 2, 0)
             self._legend += self.addWidget(square), self.addWidget(plain_label(name, quiet=True))
         toolbox.changed.connect(self._refresh)
@@ -273,7 +272,7 @@ class ChoiceBar(QToolBar):
         elif toolbox.show_changes and self._editor.document.active_object:
             self._meaning.setText(_CHANGES_HELP)
         else:
-            self._meaning.setText(TOOLS[toolbox.tool].tip)
+            self._meaning.clear()
 
     def _offer_commands(self) -> None:
         """Add the buttons that only a selection, a layer to join or a prop needs."""

@@ -25,6 +25,7 @@ from shapebm_app.ui.annotate.bar import MaskBar
 from shapebm_app.ui.annotate.class_list import ClassPanel
 from shapebm_app.ui.annotate.commands import RepairCommands
 from shapebm_app.ui.annotate.file_list import FileList
+from shapebm_app.ui.canvas.tool_table import TOOLS
 from shapebm_app.ui.canvas.view import Canvas
 from shapebm_app.ui.comparison.panel import ComparisonPanel
 from shapebm_app.ui.export.commands import ExportCommands
@@ -78,7 +79,7 @@ _COMMON_HINT = (
 )
 
 _SIDE_WIDTH, _WIDE_SIDE = 156, 200
-_USUAL_SIZE = QSize(1280, 800)
+_USUAL_SIZE = QSize(1360, 800)
 _TITLE_BAR = QMargins(0, 32, 0, 8)  # a guess, as its height is unknown until the window shows
 
 
@@ -341,6 +342,7 @@ class MainWindow(QMainWindow):
         self.canvas.setFocus()
 
     def _connect(self) -> None:
+        self.toolbox.changed.connect(self._show_tool_tip)
         self.editor.history_changed.connect(self._show_document)
         self.editor.document_replaced.connect(self.notices.dismiss)
         self.editor.document_replaced.connect(self.commands.pose_menu.refresh)
@@ -431,6 +433,9 @@ class MainWindow(QMainWindow):
             has_choices = has_strip or bool(editor.selection)
         self._strip.setVisible(has_strip)
         self.choices.setVisible(has_choices)
+
+    def _show_tool_tip(self) -> None:
+        self.status.tip.setText(native_keys(TOOLS[self.toolbox.tool].tip))
 
     def _wrap_controls(self) -> None:
         """In a narrow window the workspace's controls get a second row, so that none is hidden."""

@@ -9,7 +9,7 @@ from shapebm.animation.clips import Recipe
 from shapebm.animation.motions import USUAL_FRAMES, Motion
 from shapebm_app.document.edits import clips, keys, props
 from shapebm_app.document.edits.edit import Edit, set_values
-from shapebm_app.document.timeline import present_take
+from shapebm_app.document.timeline import current_take
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.services.toolbox import Tool
 from shapebm_app.ui.timeline.motion_menu import MotionMenu
@@ -165,7 +165,7 @@ class TimelineCommands:
             action.setEnabled(bool(document.keys))
         for action in self._clip_actions:
             action.setEnabled(bool(document.clips))
-        take, artwork = present_take(document), document.active_artwork
+        take, artwork = current_take(document), document.active_artwork
         self.rest.setEnabled(bool(artwork and artwork.rest))
         self.pale.setEnabled(artwork is not None)
         self.pale.setChecked(bool(artwork and artwork.pales_far_limbs))

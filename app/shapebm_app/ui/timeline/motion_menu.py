@@ -13,7 +13,7 @@ from shapebm.artwork.silhouette import Silhouette
 from shapebm.errors import ShapeBMError
 from shapebm.rigging.anatomy import BodyPlan
 from shapebm_app.document.document import Document
-from shapebm_app.document.edits.skeletons import plans_of, ready_for
+from shapebm_app.document.edits.skeletons import plans_of, prepared_for_motions
 from shapebm_app.document.layers.layer import Layer
 from shapebm_app.document.timeline import Take, timeline_frames
 from shapebm_app.ui.services import Services
@@ -104,7 +104,7 @@ def _sketches(layer: Layer, motions: tuple[Motion, ...]) -> dict[Motion, list[Si
     The user is told the reason only on choosing a motion.
     """
     try:
-        artwork, sketches = ready_for(layer, motions[0].plan), {}
+        artwork, sketches = prepared_for_motions(layer, motions[0].plan), {}
         assert artwork.rig
         for motion in motions:
             clip = Clip.of_motion(Recipe(motion, _FRAMES), artwork.rig, artwork.rest)

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QListWidget, QListWidgetItem, QToolBar, QToolButto
 
 from shapebm.artwork.silhouette import Silhouette
 from shapebm_app.document.edits import clips
-from shapebm_app.document.timeline import present_take
+from shapebm_app.document.timeline import current_take
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.timeline.commands import TimelineCommands
 from shapebm_app.ui.timeline.settings import ClipSettings
@@ -99,7 +99,7 @@ class TimelinePanel(QWidget):
         self._show_status()
 
     def _show_status(self) -> None:
-        take, player = present_take(self._editor.document), self._player
+        take, player = current_take(self._editor.document), self._player
         count = take.frames if take else 0
         text = f"Frame {player.place + 1} of {count}" if player.frames else f"{count} frames"
         self.status.setText(text if count > 1 else _EMPTY)

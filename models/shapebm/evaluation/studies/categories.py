@@ -13,9 +13,9 @@ from shapebm.inspection.features import features
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.model import Model
 from shapebm.recognition.svm import shuffled_by_class
-from shapebm.threads import beside_torch
+from shapebm.threads import limit_openmp_on_macos
 
-EXAMPLES_A_CLASS = (1, 2, 5, 10, 20)
+EXAMPLES_PER_CLASS = (1, 2, 5, 10, 20)
 
 _REHEATS = (1.0, 2.0, 3.0, 5.0)
 _STEPS = 200
@@ -57,7 +57,7 @@ def few_shot_accuracy(
     for _ in range(draws):
         drawn = np.stack([members[:smallest] for members in shuffled_by_class(classes, rng)])
         fitted, tested = drawn[:, :examples].ravel(), drawn[:, examples:].ravel()
-        with beside_torch():
+        with limit_openmp_on_macos():
             classifier = LogisticRegression(max_iter=1000).fit(rows[fitted], classes[fitted])
         accuracies.append(classifier.score(rows[tested], classes[tested]))
     return float(np.mean(accuracies))

@@ -187,7 +187,7 @@ def class_errors(
     classes, so that the three conditions differ only in pi.
     """
     if not (model.priors and model.classes):
-        raise ShapeBMError(f"the model {model.card.name} has no classes; a multi-task BBP-RBM has")
+        raise ShapeBMError(f"the model {model.card.name} has no classes; use a multi-task BBP-RBM")
     names = np.array(model.classes)
     is_known = np.array([model.find_class(name) is not None for name in shapes.class_of_each()])
     if not is_known.any():

@@ -31,8 +31,8 @@ ALL_LABELS = "all"
 
 def editable_files(source: Path, report: ReadReport | None = None) -> list[SourceFile]:
     """List `source` if it is a file, or else the editable files below it, without photos."""
-    pass_over = partial(note_other_file, report or ReadReport())
-    return list_files(source, EDITABLE_SUFFIXES, _only_masks, pass_over)
+    on_other_file = partial(note_other_file, report or ReadReport())
+    return list_files(source, EDITABLE_SUFFIXES, _only_masks, on_other_file)
 
 
 def open_editable(

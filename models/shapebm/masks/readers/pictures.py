@@ -13,8 +13,7 @@ from shapebm.errors import ShapeBMError
 from shapebm.masks import limits
 from shapebm.masks.entries import MaskEncoding, MaskEntry, RawMask, RawValues
 from shapebm.masks.options import ReadOptions
-from shapebm.masks.picture_types import IMAGE_FORMATS as IMAGE_FORMATS
-from shapebm.masks.picture_types import LOSSY_FORMATS
+from shapebm.masks.picture_types import IMAGE_FORMATS, LOSSY_FORMATS
 from shapebm.masks.sources import SourceFile
 
 _EXIF_TRANSFORMS = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, -1), 7: (1, -1), 8: (0, 1)}

@@ -16,7 +16,7 @@ from shapebm.networks.contours.paths import (
     path_length,
     trace_paths,
 )
-from shapebm.networks.detail import enlarged
+from shapebm.networks.detail import upsample_linear
 
 POINTS = 768
 """The total number of points on all the contours of a shape, unless it is very intricate."""
@@ -101,7 +101,7 @@ def trace_guide(
     known: from -1 for background to 1 for the shape, and 0 where free, at the detailed size.
     points: the total number of points. By default it depends on the length of the outline.
     """
-    machine = enlarged(coarse)
+    machine = upsample_linear(coarse)
     # Raise the middle probabilities, so that tracing at 0.5 is like tracing at `_LEVEL`.
     plane = constrain_to_known((machine + (0.5 - _LEVEL) * 4 * machine * (1 - machine)), known)
     paths = [_stretched_contour(path, stretch) for path in trace_paths(plane)]

@@ -98,7 +98,9 @@ def _example(
         groups = [by_hand(lines, rng) for lines in groups]
     if not groups[0]:
         return None
-    corner, pixel = reader.view_of(to_points(np.concatenate([x for each in groups for x in each])))
+    corner, pixel = reader.reader_view(
+        to_points(np.concatenate([x for each in groups for x in each]))
+    )
 
     def in_view(line: Complex) -> NDArray[np.float64]:
         return (to_points(line) - corner) / pixel

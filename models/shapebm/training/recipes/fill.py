@@ -57,7 +57,9 @@ class FillTrainer(UNetTrainer):
         view = network.view_of_hole(shape, free)
         if view is None:
             return self._example()
-        known, hole, truth = (network.seen_in(view, each) for each in (shape & ~free, free, shape))
+        known, hole, truth = (
+            network.resize_to_view(view, each) for each in (shape & ~free, free, shape)
+        )
         return network.fill_inputs(known, hole), truth, hole
 
     def _any_shape(self) -> Image.Image:

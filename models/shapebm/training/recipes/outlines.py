@@ -107,7 +107,7 @@ class Episodes:
                 paint = hints.on if adds else hints.off
                 paint[stroke] = 1
                 turns = Alternation(crop, hints, model, backend, rng, weight)
-            inputs, _, guess = turns.inputs_after(guess)
+            inputs, _, guess = turns.next_turn_inputs(guess)
             logits = yield inputs, truth, 1 - np.float32(0.8) * hints.hidden
             guess = turns.concluded(guess, logits)
         if kind > 0.13 and rng.random() < 0.4:

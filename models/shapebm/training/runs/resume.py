@@ -72,7 +72,7 @@ def check_same_photos(run: PhotoRun, read: PhotoSet) -> None:
         raise _other_data_error(run, "other photos")
 
 
-def make_room(folder: Path) -> None:
+def clear_run_folder(folder: Path) -> None:
     """Clear `folder` for a new run. A finished run is deleted, and an unfinished one is renamed."""
     if is_run(folder):
         _remove_earlier_run(folder)
