@@ -136,8 +136,8 @@ def list_files(
     """List `source` if it is a file, or else the files below it that have one of `suffixes`.
 
     choose: filters the list of a folder's files.
-    on_other_file: is called with the path of each file that has another suffix. Without it, pictures in
-        formats that cannot be read are logged.
+    on_other_file: is called with the path of each file that has another suffix. Without it,
+        pictures in formats that cannot be read are logged.
     """
     if not source.exists():
         raise ShapeBMError(f"{source} does not exist")

@@ -28,8 +28,8 @@ def run_u_net(
 ) -> Array:
     """Apply the network, whose layers are residual.
 
-    `convolve` takes a layer's name, planes, a stride, and whether to rectify. `upsample` repeats the
-    pixels of its first argument up to the size of its second.
+    `convolve` takes a layer's name, planes, a stride, and whether to rectify. `upsample` repeats
+    the pixels of its first argument up to the size of its second.
     """
     planes = convolve(f"{name}.enter{level}", inputs, 2 if level else 1, True)
     planes = planes + convolve(f"{name}.down{level}", planes, 1, True)
