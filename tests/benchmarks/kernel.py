@@ -17,7 +17,8 @@ import numpy as np
 
 import shapebm
 from shapebm.evaluation.speed import BASELINE, benchmark, burn_in, time_in_turns
-from shapebm.sampling.backends.cpu.backend import CpuBackend, kernel_weights
+from shapebm.sampling.backends.cpu import numpy_twin
+from shapebm.sampling.backends.cpu.backend import CpuBackend, CpuSampler, kernel_weights
 from shapebm.sampling.backends.cpu.layout import padded_zeros
 from shapebm.storage.model_file import bundled_models
 
@@ -60,6 +61,13 @@ def bytes_a_sweep(model, sampler, sweeps=200):
     return read * weights.hidden_to_pixels.itemsize / (sweeps * sampler.chains)
 
 
+def twin_sampler(model, state, rng):
+    """A sampler that uses the kernel's NumPy twin, as a first launch does."""
+    sampler = CpuSampler(model.numpy_machine(), len(state.pixels), rng, lambda *_: numpy_twin)
+    sampler.set_state(state)
+    return sampler
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seconds", type=float, default=2.0, help="for each measurement")
@@ -76,6 +84,10 @@ def main():
         rates = time_in_turns(
             {n: each.run for n, each in samplers.items()}, CHAINS * cores, seconds
         )
+        engines = {"kernel": samplers[1], "twin": twin_sampler(model, start, rng)}
+        engine_rates = time_in_turns(
+            {name: each.run for name, each in engines.items()}, CHAINS * cores, seconds
+        )
         traffic = bytes_a_sweep(model, samplers[1])
         figures = {
             "model": name,
@@ -83,6 +95,7 @@ def main():
             "kernel": [round(each[report.backend]) for each in report.rates.values()],
             "speedup": [round(report.speedup(chains), 1) for chains in report.rates],
             f"gain_from_{cores}_threads": round(rates[cores] / rates[1], 2),
+            "times_numpy_twin": round(engine_rates["kernel"] / engine_rates["twin"], 1),
             "kb_a_sweep": round(traffic / 1000),
             "limit": round(cache_bytes_a_second() / traffic),
         }

@@ -36,7 +36,7 @@ from shapebm_app.ui.widgets.tiles import WeightTiles
 _DRIVERS = 6  # the number of units that are shown for a pixel
 _HELP = "Point at a unit to see its filter, or at a pixel to see the units that drive it."
 _OTHER_MODEL_NOTE = "This is not the editor's model, so the canvas does not show this chain."
-_NO_CHAIN = "Factor analysis has no Gibbs sampler to conditioned."
+_NO_CHAIN = "Factor analysis has no Gibbs sampler to watch."
 _NONE = np.zeros(0, np.intp)
 
 

@@ -186,8 +186,9 @@ class ChainPlayer(QObject):
         editor, layer = self._editor, self._editor.layer
         had_chain = self.has_chain
         created = self._renew_chains()
-        has_moved = self._update_each_chain(created)
-        if self._is_mirroring:
+        is_mirroring = self._is_mirroring  # restarting a chain can change it
+        has_moved = self._update_each_chain(is_mirroring)
+        if is_mirroring:
             self._started_from = None  # so that the edit's result restarts the chains
         elif not editor.is_editing:
             self._started_from = layer.coverage
@@ -198,20 +199,19 @@ class ChainPlayer(QObject):
         if has_moved:
             self.moved.emit()
 
-    def _update_each_chain(self, created: list[ConditionedChain]) -> bool:
+    def _update_each_chain(self, is_mirroring: bool) -> bool:
         """Restart each chain, or apply new conditions to it. Returns whether any changed."""
         editor, layer = self._editor, self._editor.layer
         conditions = editor.sampling.conditioning, layer.temperature
         has_new_conditions = conditions != self._conditions
         self._conditions = conditions
-        is_mirroring = self._is_mirroring
         has_new_shape = not editor.is_editing and layer.coverage is not self._started_from
         has_changed = False
         for conditioned in self._chains:
             has_new_class = conditioned.set_class(layer.constraints)
             is_only_clamped = self._is_stroke and conditioned.has_run
             must_restart = (
-                conditioned in created
+                not conditioned.has_started
                 or has_new_class
                 or is_mirroring
                 or (has_new_shape and not is_only_clamped)

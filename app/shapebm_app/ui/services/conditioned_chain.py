@@ -38,6 +38,10 @@ class ConditionedChain:
         return self._chain
 
     @property
+    def has_started(self) -> bool:
+        return self._chain is not None
+
+    @property
     def has_run(self) -> bool:
         """Whether the chain exists and has been advanced since it started."""
         return self._chain is not None and self._chain.has_run
