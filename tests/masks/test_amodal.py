@@ -258,3 +258,11 @@ def test_an_object_that_was_painted_in_cvat_is_no_crowd(tmp_path):
     painted = {"iscrowd": 1, "segmentation": runs(WHOLE), "attributes": {"occluded": False}}
     path = write(tmp_path, painted, {"iscrowd": 0, "segmentation": [ring(*HIDDEN)]})
     assert len(list(MaskReader([path]).masks())) == 2
+
+
+@pytest.mark.parametrize("constraints", [[1, 2], 3, "a", "1-2-3"])
+def test_a_region_is_removed_whatever_its_depth_constraint_holds(tmp_path, constraints):
+    regions = [record("cocoa") | {"name": name} for name in ("car", "van")]
+    file = open_editable(write(tmp_path, {"depth_constraint": constraints, "regions": regions}))
+    file.remove(0)
+    assert [region["name"] for region in saved(file)] == ["van"]

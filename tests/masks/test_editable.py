@@ -234,3 +234,11 @@ def test_a_webp_stays_one_unless_it_is_lossy(tmp_path, lossless, suffix):
 def test_a_label_is_the_files_own_where_there_is_no_zero(tmp_path, label, expected):
     Image.fromarray(coloured(SHAPE, 2, 1)).save(tmp_path / "a.png")
     np.testing.assert_array_equal(open_editable(tmp_path / "a.png", None, label).shape(0), expected)
+
+
+def test_a_gif_whose_picture_is_placed_beyond_any_gif_is_refused(tmp_path):
+    Image.fromarray(255 * letter_f()).save(path := tmp_path / "a.gif")
+    # The picture's descriptor is a comma, its left and its top.
+    path.write_bytes(path.read_bytes().replace(b",\0\0\0\0", b",\0\0\xff\xff", 1))
+    with pytest.raises(shapebm.ShapeBMError, match="largest size of a GIF"):
+        open_editable(path)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 
 import numpy as np
 import pytest
@@ -230,3 +231,13 @@ def test_the_cases_that_people_have_reported(data_folder, tmp_path):
         chosen = ["--split", "val", "--class", "horse"] * ("roboflow" in str(source))
         assert not main(["import", str(source), *chosen, "-o", str(tmp_path / "out.npy")])
         np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), np.load(expected), str(source))
+
+
+def test_a_yolo_class_with_a_high_number_is_converted_at_once(tmp_path):
+    """Every lower number becomes a class too."""
+    labels = yolo_set(tmp_path / "set", CORNERS) / "labels/train/a.txt"
+    labels.write_text("19999" + labels.read_text()[1:])
+    output, started = tmp_path / "coco.json", time.process_time()
+    assert main(["convert", str(tmp_path / "set"), "--to", "coco", "-o", str(output)]) == 0
+    assert time.process_time() - started < 4
+    assert json.loads(output.read_text())["annotations"][0]["category_id"] == 20_000

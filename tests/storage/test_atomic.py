@@ -81,3 +81,8 @@ def test_a_folder_that_refuses_files_is_tried_only_once(tmp_path, monkeypatch):
     with pytest.raises(ShapeBMError, match="Access is denied"):
         check_writable(tmp_path / "file")
     assert len(tried) == 1
+
+
+@pytest.mark.parametrize("character", ["\0", "\ud800"], ids=["null", "surrogate"])
+def test_a_name_from_an_annotation_loses_what_no_file_name_can_hold(character):
+    assert files.allowed_name(Path(f"a{character}/b{character}.png")) == Path("a_/b_.png")

@@ -73,7 +73,7 @@ def test_keys_are_added_posed_and_shown_as_onion_skins(user):
 def test_a_held_joint_reaches_the_pointer_and_is_joined_once_it_is_let_go(user, monkeypatch):
     take_pose(user, 1)
     editor, first = user.editor, user.editor.layer.figure
-    monkeypatch.setattr(rig, "joined", joined := Mock(wraps=rig.joined))
+    monkeypatch.setattr(rig, "posed_silhouette", joined := Mock(wraps=rig.posed_silhouette))
     user.drag(*user.on_canvas(first.joints[7], (130, 450), (110, 400), (150, 420)), release=False)
     user.wait_until(lambda: np.allclose(editor.layer.figure.joints[7], (150, 420), atol=1))
     assert (editor.is_dragging, joined.call_count) == (True, 0)

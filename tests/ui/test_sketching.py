@@ -13,6 +13,7 @@ from shapebm_app.ui.services.toolbox import Tool
 from tests.figures import overlap
 from tests.paper import photographed
 from tests.sketching.drawings import CHILDS_HORSE, FISH, lines, picture_of, placed, stick_man
+from tests.ui import audits
 from tests.ui.driver import RIGHT, drop
 
 MAN = placed(stick_man(), 500, (220, 90))
@@ -100,6 +101,7 @@ def test_a_chosen_subject_stays_and_another_is_only_offered(open_window):
     draw(user, placed(FISH, 600, (150, 60)))
     user.finish_drawing()
     assert (user.editor.layer.title, offer.isVisible()) == ("horses", True)
+    assert not audits.beyond_the_keyboard(user.window)
     offer.trigger()
     assert (user.editor.layer.title, user.shape[345, 350]) == ("fish", True)
 

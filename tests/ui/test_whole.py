@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QLabel, QPushButton
+from PySide6.QtWidgets import QLabel, QPushButton, QToolButton
 
 from shapebm.canvas.frame import ON
 from shapebm_app.ui.services.settings import Settings, settings_path
@@ -61,3 +61,15 @@ def test_settings_of_format_1_open():
     settings_path().parent.mkdir()
     shutil.copy(Path(__file__).parents[1] / "stored" / "settings-1.json", settings_path())
     assert Settings.load() == Settings(theme="dark", show_hint=False, folder="masks")
+
+
+@pytest.mark.slow
+def test_long_notices_in_a_low_window_do_not_squeeze_the_layers_buttons(user):
+    window = user.window
+    window.commands.pin.trigger()
+    window.notices.add("A long notice. " * 200)
+    window.resize(600, 300)
+    user.let_pass(0.1)
+    buttons = [each for each in window.layer_panel.findChildren(QToolButton) if each.isVisible()]
+    assert buttons
+    assert all(button.height() >= button.iconSize().height() for button in buttons)

@@ -230,3 +230,12 @@ def test_paint_can_be_told_apart_by_lightness_alone(theme):
     for pair in (theme.on, theme.off), (theme.on, theme.ink), (theme.off, theme.paper):
         darker, lighter = sorted(map(luminance, pair))
         assert lighter / darker > 1.5
+
+
+@pytest.mark.slow
+def test_choosing_rename_twice_keeps_the_field_without_a_warning(user, qtlog):
+    for _ in range(2):
+        user.window.layers.rename()
+    names = user.window.layer_panel.list
+    assert names.state() == names.State.EditingState
+    assert not [record for record in qtlog.records if "editing failed" in record.message]

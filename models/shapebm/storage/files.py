@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import secrets
 import shutil
 import stat
@@ -14,6 +15,8 @@ from typing import IO
 from shapebm.errors import ShapeBMError
 
 _TEMPORARY = ".shapebm-{}.tmp"
+# JSON can hold these, but no file's name can. The other surrogates stand for undecodable bytes.
+_IN_NO_NAME = re.compile(r"[\x00\ud800-\udc7f\udd00-\udfff]")
 _IS_WINDOWS = os.name == "nt"
 _WRITE_PERMISSIONS = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 _REPLACE_TIMEOUT_SECONDS, _RETRY_PAUSE_SECONDS = 10, 0.05
@@ -115,7 +118,7 @@ def check_writable(path: Path) -> None:
 
 def allowed_name(relative: PurePath) -> Path:
     """Replace what this system forbids in a path that comes from an archive or annotation file."""
-    return Path(*map(_allowed_part, relative.parts))
+    return Path(*(_allowed_part(_IN_NO_NAME.sub("_", part)) for part in relative.parts))
 
 
 def _allowed_part(name: str) -> str:

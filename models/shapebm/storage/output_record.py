@@ -49,8 +49,15 @@ def is_unchanged(path: Path) -> bool:
 
 def note_saved_work(path: Path) -> None:
     """Record a file that holds the user's own work, which no other output may replace."""
-    forget(path)
-    _execute("INSERT INTO outputs VALUES (?, ?, NULL)", _key(path), file_digest(path) or "")
+    key, digest = _key(path), file_digest(path) or ""
+    _execute("INSERT OR REPLACE INTO outputs VALUES (?, ?, NULL)", key, digest)
+    _execute("DELETE FROM outputs WHERE path = ? AND digest != ?", key, digest)
+
+
+def expect_saved_work(path: Path, content: bytes) -> None:
+    """Record such a file before it is written, in case the process is killed just afterwards."""
+    digest = content_digest(content)
+    _execute("INSERT OR IGNORE INTO outputs VALUES (?, ?, NULL)", _key(path), digest)
 
 
 def is_known(path: Path) -> bool:

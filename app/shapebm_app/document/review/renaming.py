@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from shapebm.errors import ShapeBMError
+from shapebm.storage import output_record
 from shapebm.storage.files import check_writable, write_atomically
 from shapebm_app.document.edits.objects import rename_class
 from shapebm_app.document.review.review import Review
@@ -34,6 +35,8 @@ def rename_throughout(review: Review, old: str, new: str) -> None:
             contents[path] = encode_document(renamed, path.resolve().parent)
     for path in contents:
         check_writable(path)
+    for path in results.values():
+        output_record.expect_saved_work(path, contents[path])
     for path, content in contents.items():
         write_atomically(path, content)
     for source, path in results.items():

@@ -23,6 +23,7 @@ from shapebm.masks.editable.containers import PictureFile
 from shapebm.masks.editable.object_pictures import NamedObject, ObjectPictureFile
 from shapebm.masks.editable.photos import photos_of
 from shapebm.parts import numbered_parts
+from shapebm.storage import output_record
 from shapebm.storage.files import allowed_name, check_unchanged, content_digest, is_file
 from shapebm.storage.outputs import OutputFiles
 from shapebm_app.document.document import Document
@@ -121,7 +122,9 @@ def write_objects(
         outputs.add_derived([place])
         outputs.write(place, _complete_copy(objects, file, place, keeps_old=is_own))
         remark = _complete_copy_remark(path, place)
-    outputs.write(path, file.content(path))
+    content = file.content(path)
+    output_record.expect_saved_work(path, content)
+    outputs.write(path, content)
     return remark
 
 

@@ -57,7 +57,7 @@ class LayerPanel(QWidget):
         self.list.setItemDelegate(_NameEditor(services, self.list))
         self.setLayout(vbox(self._title, (self.list, 1), buttons, margins=(8, 6, 8, 0), spacing=4))
 
-        commands.rename = lambda: self.list.editItem(self.list.currentItem())
+        commands.rename = self.list.edit_current
         self.list.currentRowChanged.connect(self._select)
         self.list.itemChanged.connect(self._describe)
         self.list.reordered.connect(self._reorder)
@@ -101,6 +101,8 @@ class LayerPanel(QWidget):
         if commands != self._buttons.actions():
             self._buttons.clear()
             self._buttons.addActions(commands)
+            # Wrapped notices can leave the side less than its least height.
+            self._buttons.setMinimumHeight(self._buttons.sizeHint().height())
         rows = [
             (layer.title, colour(layer, document), layer.is_visible)
             for layer in reversed(document.layers)

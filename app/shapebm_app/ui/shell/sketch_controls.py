@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QObject, QSignalBlocker
+from PySide6.QtCore import QObject, QSignalBlocker, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QToolBar
 
@@ -37,6 +37,8 @@ class SketchControls(QObject):
         self.offer.setToolTip("Switch to the subject that your sketch looks most like")
         self.offer.triggered.connect(lambda: services.files.use_model(self.offer.data()))
         bar.insertAction(before, self.offer)
+        # It is in no menu, so the keyboard reaches it only by Tab.
+        bar.widgetForAction(self.offer).setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._editor.history_changed.connect(self._refresh)
         self._refresh()
 

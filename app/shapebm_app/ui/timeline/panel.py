@@ -57,7 +57,7 @@ class TimelinePanel(QWidget):
         )
         self.clips.itemChanged.connect(self._rename)
         self.clips.reordered.connect(self._reorder)
-        commands.rename = lambda: self.clips.editItem(self.clips.currentItem())
+        commands.rename = self.clips.edit_current
         for signal in self._editor.history_changed, self._player.changed, self._toolbox.changed:
             signal.connect(self._refresh)
         self._player.stepped.connect(self._show_status)

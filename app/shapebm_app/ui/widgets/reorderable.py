@@ -15,6 +15,11 @@ class ReorderableList(QListWidget):
         self.setDragDropMode(QListWidget.DragDropMode.InternalMove)
         self.model().rowsMoved.connect(self._report)
 
+    def edit_current(self) -> None:
+        """Let the user type in the current row. Qt would warn if they already are."""
+        if self.state() != QListWidget.State.EditingState:
+            self.editItem(self.currentItem())
+
     def _report(self, _parent: object, start: int, _end: int, _to: object, row: int) -> None:
         place = row - 1 if row > start else row  # Qt counts the row that is being moved
         # Deferred, since a slot may refill the list in the middle of the drop.

@@ -93,6 +93,7 @@ class DataSet:
     categories: dict[str, Record] = field(default_factory=dict)
     """The COCO category of each class, by its name."""
     header: Record = field(default_factory=dict)  # a COCO source's `info` and `licenses`
+    _class_ids: set[int] = field(default_factory=set, init=False)  # all that `add_class` has given
 
     @property
     def splits(self) -> list[str]:
@@ -107,10 +108,11 @@ class DataSet:
         """Add a class if it is new. It keeps the id of its `category` unless that is taken."""
         if name in self.categories:
             return
-        category, taken = category or {}, {each["id"] for each in self.categories.values()}
+        category = category or {}
         number = whole_number(category.get("id"))
-        if number is None or number in taken:
-            number = max(taken, default=0) + 1
+        if number is None or number in self._class_ids:
+            number = max(self._class_ids, default=0) + 1
+        self._class_ids.add(number)
         self.categories[name] = category | {"id": number, "name": name}
 
     def add_classes_in_use(self) -> None:

@@ -3,9 +3,11 @@
 Regions are numbered from 1, and `depth_constraint` lists pairs of those numbers, as in "1-2,1-3".
 """
 
+import re
 from typing import Any
 
 _Record = dict[str, Any]
+_PAIR = re.compile(r"(\d{1,9})\s*-\s*(\d{1,9})")
 
 
 def add_region(annotation: _Record, region: _Record) -> None:
@@ -26,8 +28,9 @@ def remove_region(annotation: _Record, region: _Record) -> None:
     for each in listed:
         if isinstance(each.get("order"), int):
             each["order"] = renumbered(each["order"])
-    if constraints := annotation.get("depth_constraint"):
-        pairs = [list(map(int, pair.split("-"))) for pair in constraints.split(",") if pair.strip()]
+    constraints = annotation.get("depth_constraint")
+    if isinstance(constraints, str):
+        pairs = [(int(front), int(back)) for front, back in _PAIR.findall(constraints)]
         annotation["depth_constraint"] = ",".join(
             f"{renumbered(front)}-{renumbered(back)}"
             for front, back in pairs

@@ -21,6 +21,7 @@ from shapebm.masks.sources import SourceFile
 if TYPE_CHECKING:
     from tifffile import TiffPage
 
+_MAX_GIF_SIDE = 0xFFFF
 _PNG_BIT_DEPTH = 24  # its position in the file
 # The TIFF tags that tifffile writes from arguments: ImageDescription, Software, XResolution,
 # YResolution and ResolutionUnit.
@@ -201,6 +202,8 @@ def _save_options(
     depth = np.max(getattr(image, "tag_v2", {}).get(ExifTags.Base.BitsPerSample, depth))
     if depth > 8 and len(image.getbands()) > 1:
         raise ShapeBMError("its colours have 16 bits, which saving would lose")
+    if image.format == "GIF" and max(image.size) > _MAX_GIF_SIDE:
+        raise ShapeBMError("it is damaged: its picture lies outside the largest size of a GIF")
     kept = ("dpi", "exif", "icc_profile", "transparency")
     options: dict[str, Any] = {key: image.info[key] for key in kept if key in image.info}
     if encoding is MaskEncoding.LOSSY:  # compressing it again would change every pixel

@@ -21,6 +21,8 @@ def train_resumably(trainer: NetworkTrainer[Any], output: Path, save: Callable[[
     if state_file.exists():
         with open_tensors(state_file, _FORMAT, _VERSION, "training state") as (header, read):
             trainer.restore(None, {name: read(name) for name in header["arrays"]})
+        if trainer.updates_done == trainer.updates:
+            save()  # it may have been stopped between its last state and its last result
     for done in trainer.run():
         losses.append(trainer.last_loss)
         if done % _SAVE_EVERY == 0 or done == trainer.updates:
