@@ -162,6 +162,7 @@ def test_a_yolo_data_set_becomes_one_coco_file(run, kernel):
     write("set/README.txt", "Exported yesterday")
     told = run("segment set --boxes set -o out.json").err
     assert "left out 2 boxes that score under 0.25" in told
+    assert Path("out.json").read_bytes().isascii()  # or pycocotools would misread it on Windows
     result = COCO("out.json")
     found = {
         result.imgs[each["image_id"]]["file_name"]: result.cats[each["category_id"]]["name"]

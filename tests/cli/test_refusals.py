@@ -20,7 +20,8 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell"
 @pytest.mark.parametrize("suffix", ["", ".png"])
 def test_a_name_that_is_too_long(run, command, suffix):
     [line] = run(f"{command} -o {'x' * 300}{suffix}", status=2).err.splitlines()
-    assert "too long" in line
+    assert "x" * 300 in line
+    assert "too long" in line or os.name == "nt"  # whose wording depends on its version
 
 
 @posix_only

@@ -84,7 +84,7 @@ def test_a_photograph_is_refused(tmp_path):
     [
         ("a.png", b"", "no bytes"),
         ("a.png", b"\x89PNG\r\n\x1a\n", "damaged"),
-        ("a.png", None, "No such file"),
+        ("a.png", None, "No such file|cannot find|not found"),
         ("a.svg", b"<svg", "XML|damaged"),
         ("a.svg", b'<svg xmlns="http://www.w3.org/2000/svg" width="64" height="64"/>', "blank"),
         ("a.pgm", b"P5 2 2 255 \xff\xff\xff\xff", "blank"),

@@ -87,8 +87,9 @@ def mock_hub(cache, monkeypatch):
         monkeypatch.setenv("HF_HUB_CACHE", str(cache))
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(cache))
         monkeypatch.setenv("HF_HUB_DOWNLOAD_TIMEOUT", "3600")  # so that a stall lasts
-        for name in "HF_HUB_DISABLE_XET", "HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE":
-            monkeypatch.delenv(name, raising=False)
+        for name in "DISABLE_XET", "ETAG_TIMEOUT", "OFFLINE":
+            monkeypatch.delenv(f"HF_HUB_{name}", raising=False)
+        monkeypatch.delenv("TRANSFORMERS_OFFLINE", raising=False)
         thread = threading.Thread(target=hub.serve_forever)
         thread.start()
         try:

@@ -141,7 +141,7 @@ def test_a_download_that_is_running_elsewhere_keeps_its_file(hub):
 def test_the_suites_guard_refuses_and_notes_a_download(hub, refused_downloads, monkeypatch):
     """Without its exemption, the mock stands for any other host."""
     for name in "no_proxy", "NO_PROXY":
-        monkeypatch.delenv(name)
+        monkeypatch.delenv(name, raising=False)  # on Windows, both are one variable
     with pytest.raises(ShapeBMError, match="403"):
         Sam()
     assert refused_downloads[-1].endswith(f"/{SAM_NAME}/resolve/main/config.json")

@@ -17,6 +17,10 @@ from tests.ui.driver import Driver, ManualClock
 def open_window(qtbot, kernel):
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
     windows = []
+    # What is alive now is mostly modules and caches. Scanning those again after every test would
+    # take a quarter of the test's time.
+    gc.collect()
+    gc.freeze()
 
     def open_window(opened=None, size=(1280, 800), device="cpu", real_time=False, brush=True):
         clock = None if real_time or device != "cpu" else ManualClock()

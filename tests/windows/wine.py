@@ -23,6 +23,9 @@ PREFIX = FOLDER / "prefix"
 
 PYTHON_VERSION = "3.11"
 ICU_VERSION = 78
+# These are preferred to Wine's own. Its C runtime lacks `crealf`, which NumPy needs, and its C++
+# runtime corrupts the heap when torch raises an exception.
+NATIVE_LIBRARIES = "ucrtbase,msvcp140,vcruntime140,vcruntime140_1,mscms"
 COLOUR_PROFILE_FUNCTIONS = [
     "CloseColorProfile",
     "GetColorProfileFromHandle",
@@ -43,9 +46,8 @@ def wine_environment():
         "WINEPREFIX": str(PREFIX),
         "WINEDEBUG": "-all",
         "WINEPATH": ";".join(map(windows_path, [PYTHON, PYTHON / "Library" / "bin"])),
-        # Wine 8's own C runtime lacks `crealf`, which NumPy needs, so conda-forge's is preferred.
         # The empty entries keep Wine from offering Mono, Gecko or, after a crash, its debugger.
-        "WINEDLLOVERRIDES": "ucrtbase,mscms=n,b;mscoree,mshtml,winedbg.exe=",
+        "WINEDLLOVERRIDES": f"{NATIVE_LIBRARIES}=n,b;mscoree,mshtml,winedbg.exe=",
         # Otherwise torch's OpenMP makes a NUMA call that Wine 8 lacks.
         "KMP_AFFINITY": "disabled",
         "PYTHONPATH": ";".join(map(windows_path, sources)),
@@ -75,19 +77,23 @@ def create_prefix():
 
 
 def add_missing_libraries():
-    """Supply the three system libraries that Wine 8 lacks, or has only in part."""
+    """Supply the system libraries that Wine 8 lacks, or has only in part."""
     # Wheels that are built with Rust draw their random numbers here.
     link_library("bcryptprimitives", ["ProcessPrng = advapi32.SystemFunction036"])
 
     # Qt uses the ICU of Windows. conda-forge's has the same functions, with a version appended.
-    core = PACKAGES / "PySide6" / "Qt6Core.dll"
-    imports = subprocess.check_output(["objdump", "--private-headers", core], text=True)
-    from_icu = imports.split("DLL Name: icuuc.dll")[1].split("\n\n")[0]
-    names = re.findall(r"\bu[a-z]*_\w+", from_icu)
+    names = imported_names(PACKAGES / "PySide6" / "Qt6Core.dll", "icuuc.dll")
     link_library("icuuc", [f"{name} = icuuc{ICU_VERSION}.{name}_{ICU_VERSION}" for name in names])
 
     # Qt finds no screen unless it can ask for a colour profile. "There is none" is enough.
     link_library("mscms", [f"{name} = return_zero" for name in COLOUR_PROFILE_FUNCTIONS])
+
+
+def imported_names(library, source):
+    """The functions that the DLL at `library` imports from the DLL named `source`."""
+    headers = subprocess.check_output(["objdump", "--private-headers", library], text=True)
+    table = re.search(rf"DLL Name: {source}\n.*?\n(.*?)\n\n", headers, re.DOTALL | re.IGNORECASE)
+    return [row.split()[2] for row in table[1].splitlines()]
 
 
 def link_library(name, exports):

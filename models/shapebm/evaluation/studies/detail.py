@@ -38,7 +38,7 @@ def detail_figures(
     device: str = "auto",
     progress: Progress = no_progress,
 ) -> dict[str, dict[str, float]]:
-    """The measures of docs/detail.md, for `count` samples and for `unseen` real masks."""
+    """The measures of docs/results.md, for `count` samples and for `unseen` real masks."""
     check_detail(model)
     if min(len(training), len(unseen)) < 2:
         raise ShapeBMError("this needs at least two training masks, and two others")

@@ -44,7 +44,9 @@ class CocoOutput:
         records = [each if "id" in each else {"id": next(free)} | each for each in self._records]
         categories = header.get("categories") or list(self._categories.values())
         content = header | {"categories": categories, "images": images, "annotations": records}
-        return json.dumps(content, ensure_ascii=False).encode(errors="backslashreplace")
+        # With escapes, because pycocotools reads in the system's encoding, which on Windows is not
+        # UTF-8.
+        return json.dumps(content).encode()
 
     def _image(self, photo: BoxedPhoto, size: tuple[int, ...]) -> Record:
         assert photo.file

@@ -75,7 +75,9 @@ class JsonFile(AnnotationFile):
         # Keep the original file's indentation.
         indent = re.match(rb"[^\n]*\n([ \t]*)\S", self.original)
         spaces = indent[1].decode() if indent else None
-        text = json.dumps(self._json_for(destination), indent=spaces, ensure_ascii=False)
+        # A file in ASCII stays so, because pycocotools on Windows misreads UTF-8.
+        is_ascii = self.original.isascii()
+        text = json.dumps(self._json_for(destination), indent=spaces, ensure_ascii=is_ascii)
         return text.encode(errors="backslashreplace")
 
     def _stored_parts(self, item: int) -> StoredParts | None:
