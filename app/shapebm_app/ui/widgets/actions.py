@@ -56,6 +56,8 @@ class ActionMaker:
     ) -> QAction:
         action = QAction(text, self._owner)
         menu.addAction(action)
+        if text.endswith("…"):  # before version 6.10, Qt would show this in toolbars too
+            action.setIconText(action.iconText().removesuffix("…"))
         if keys:
             action.setShortcuts(_key_sequences(keys))
             shown = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
