@@ -115,6 +115,7 @@ def test_classify_gives_the_librarys_numbers(run):
     assert "has no classes" in run("classify -m horses two.npy", status=2).err
 
 
+@pytest.mark.slow
 def test_the_kinds_are_tuned_on_equal_budgets_and_compared(labelled):
     small = SMALL.replace("--preset quick", "")
     command = f"study tuned sets {small} --set updates=30 --trials 2 --seeds 2"

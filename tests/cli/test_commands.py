@@ -124,6 +124,7 @@ def test_a_model_without_a_stick_field_can_be_given_one(run):
     assert "field alone" not in run(f"{line} -m bare.safetensors").out
 
 
+@pytest.mark.slow
 def test_a_model_can_be_given_a_detail_network_and_keeps_all_else(run):
     run("train masks -o bare.safetensors --updates 2 --size 10x10 --filters 4")
     assert "--detail-for" in run("sample -m bare.safetensors --detail -o a.npy", 2).err

@@ -24,6 +24,7 @@ def assert_found(ink, truth):
     assert np.mean(ndimage.distance_transform_edt(~ink)[truth] < 3) > 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "faults", [*([each] for each in FAULTS), ["squared", "wood", "shadow"], ["pencil", "lined"]]
 )

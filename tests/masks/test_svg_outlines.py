@@ -113,6 +113,7 @@ def test_hairline_outlines_are_filled(tmp_path, name):
     assert_alike(read(tmp_path, outlined), read(tmp_path, filled))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page",
     [
@@ -148,6 +149,7 @@ def test_a_line_that_leaves_the_outline_is_kept(tmp_path):
     assert_alike(read(tmp_path, hairline(TRIANGLE) + tail), read(tmp_path, TRIANGLE + tail))
 
 
+@pytest.mark.slow
 def test_artwork_is_filled_too(tmp_path):
     def areas(content):
         curves = read_artwork(write(tmp_path, content)).curves

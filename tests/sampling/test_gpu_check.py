@@ -6,6 +6,7 @@ from tests.benchmarks import gpu, gpu_speed
 from tests.benchmarks.gpu import CheckFailedError, GpuFailedError
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "verdict"),
     [
@@ -23,6 +24,7 @@ def test_a_failed_test_is_blamed_on_its_cause(tmp_path, body, verdict):
         gpu.run_tests([path], "")
 
 
+@pytest.mark.slow
 def test_a_missing_folder_is_not_the_cards_fault(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(gpu, "why_no_wgpu", lambda adapter: None)
     monkeypatch.setattr(gpu, "marked_files", lambda: [tmp_path / "removed"])

@@ -252,6 +252,7 @@ def test_a_user_s_network_learns_on_what_the_machine_of_the_moment_draws(monkeyp
     assert len(set(weights)) > 1
 
 
+@pytest.mark.slow
 def test_a_resumed_run_ends_with_the_same_network(tmp_path):
     settings = {"updates": 4, "sticks": False, "detail": True, "detail.updates": 4}
     plan, ends = Plan.of("quick", TINY | settings | {"detail.batch": 2}), []

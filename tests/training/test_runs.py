@@ -193,6 +193,7 @@ def test_a_checkpoint_of_the_other_kind_is_refused(tmp_path, names):
         train_run(run)
 
 
+@pytest.mark.slow
 def test_training_on_shapes_imports_none_of_the_photo_descriptors(tmp_path):
     script = (
         "import sys, pathlib; from tests.training.tiny_runs import tiny_run, train_run;"

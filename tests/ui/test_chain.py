@@ -163,6 +163,7 @@ def test_one_play_button_drives_the_chains_of_two_models(user):
     assert not user.window.commands.chain.play.isEnabled()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("leaving", ["Esc", "F5", "Ctrl+1"])
 def test_a_presentation_is_large_and_gives_the_window_back(user, leaving):
     view, window = machine_of(user), user.window

@@ -171,6 +171,7 @@ def test_renaming_reaches_results_drafts_and_the_export(user, photos):
     assert user.window.repair.review.state.accepted_count("cheese") == 2
 
 
+@pytest.mark.slow
 def test_each_class_keeps_its_own_model_and_drawing_gives_none(open_window, photos):
     user = open_window(new_document())
     user.window.files.use_model("birds")

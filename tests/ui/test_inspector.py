@@ -242,6 +242,7 @@ def test_a_click_on_the_map_loads_that_shape_of_the_open_data(teacher, tmp_path)
     teacher.wait_until(lambda: "holds no masks" in pane.status.text())
 
 
+@pytest.mark.slow
 def test_every_view_exports_its_picture_and_its_numbers(teacher, tmp_path):
     pane = inspect(teacher)
     subject, tables = pane.inspection.subject, []

@@ -28,6 +28,7 @@ def paste(user, path):
     user.window.clipboard.paste()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["command", "open", "drop", "drop to annotate", "paste"])
 @pytest.mark.parametrize(
     ("picture", "answers", "is_photo"),

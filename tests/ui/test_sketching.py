@@ -81,6 +81,7 @@ def test_on_a_finished_shape_a_limb_that_is_drawn_to_and_fro_is_one_bone(sketche
     assert len(sketcher.editor.layer.figure.bones) == len(figure.bones) + 1
 
 
+@pytest.mark.slow
 def test_the_sketch_and_its_proportions_are_saved_and_give_alternatives(sketcher, tmp_path):
     before = sketcher.editor.layer.shape
     sketcher.window.sketch_controls.proportions.setValue(0)
@@ -106,6 +107,7 @@ def test_a_chosen_subject_stays_and_another_is_only_offered(open_window):
     assert (user.editor.layer.title, user.shape[345, 350]) == ("fish", True)
 
 
+@pytest.mark.slow
 def test_two_sketched_figures_can_be_split_into_layers(open_window):
     user = open_window(new_document("figures"), brush=False)
     draw(user, placed(stick_man(), 300, (20, 150)) + placed(stick_man(), 300, (450, 150)))
@@ -114,6 +116,7 @@ def test_two_sketched_figures_can_be_split_into_layers(open_window):
     assert left.max() < right.min()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["open", "drop", "paste"])
 def test_a_photo_of_paper_becomes_a_person_with_sticks(stranger, way, tmp_path, rng):
     (path := tmp_path / "man.jpg").write_bytes(photographed(stick_man(), ["lined", "wood"], rng)[0])
