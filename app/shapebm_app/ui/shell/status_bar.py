@@ -27,6 +27,7 @@ class StatusBar(QStatusBar):
         self.model, self.device, self.backend, self.sweep_rate, self.frame_rate = labels
         self.sweep_rate.setToolTip("Gibbs sweeps of the live chain. The editor limits their rate.")
         self.tip = ElidedLabel(Qt.AlignmentFlag.AlignLeft)
+        self.tip.setContentsMargins(8, 0, 0, 0)
         self.addWidget(self.tip, stretch=1)
         self.addPermanentWidget(self.activity)
         self.addPermanentWidget(self.training)

@@ -155,9 +155,10 @@ class ElidedLabel(QLabel):
         return QSize(1, super().sizeHint().height())
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
+        area = self.contentsRect()
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, area.width())
         with QPainter(self) as painter:
-            painter.drawText(self.rect(), self.alignment(), text)
+            painter.drawText(area, self.alignment(), text)
 
 
 def swatch(colour: str, label: QLabel | None = None) -> QLabel:
