@@ -54,7 +54,8 @@ def hidden_imports() -> list[str]:
 
 def data_files() -> list[tuple[str, str]]:
     """The bundled models, the GPU kernel's source, and the stubs that lazy_loader reads."""
-    return [each for package in _OWN_PACKAGES for each in collect_data_files(package)]
+    packages = [*_OWN_PACKAGES, "kernels"]  # Transformers imports that, and it reads a data file
+    return [each for package in packages for each in collect_data_files(package)]
 
 
 def excluded_modules() -> list[str]:

@@ -93,7 +93,8 @@ def test_it_cuts_an_object_out_of_a_heic_photo(run, options):
         pytest.skip("SAM has not been downloaded")
     truth = horse((240, 320), (50, 40, 220, 170))
     from_pillow(Image.fromarray(photo_of(truth))).save("photo.heic")
-    run(f"segment photo.heic --box 45,35,230,180 -m horses -o mask.png {options}")
+    done = run(f"segment photo.heic --box 45,35,230,180 -m horses -o mask.png {options}")
+    assert "without SAM" not in done.stderr
     mask = np.asarray(Image.open("mask.png")) > 0
     assert (mask & (truth > 0)).sum() / (mask | (truth > 0)).sum() > 0.8
 

@@ -70,6 +70,8 @@ class Sam:
         if needs_download(source):
             download(source, progress)
         os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+        # Otherwise Transformers may download compiled kernels from its hub, and run them.
+        os.environ.setdefault("USE_HUB_KERNELS", "0")
         import transformers
         from safetensors import SafetensorError
 
