@@ -7,7 +7,8 @@ from shapebm.errors import ShapeBMError
 from shapebm.rigging.anatomy import BodyPlan, anatomy_of
 from shapebm.rigging.figure import Figure, Role
 from shapebm.rigging.skeleton import limbs_of, pose_by_joint
-from shapebm_app.document.edits import keys, skeletons
+from shapebm_app.document.edits import keys, skeletons, sketching
+from shapebm_app.document.storage.files import new_document
 from tests.animation.creatures import HOCKS, WOLF, beetle, hero, of_lines, starting
 from tests.rigging.measures import (
     count_pieces,
@@ -17,6 +18,7 @@ from tests.rigging.measures import (
     moving,
     pixels_of,
 )
+from tests.sketching.drawings import lines, ring
 
 
 @pytest.mark.parametrize("mirrored", [False, True])
@@ -158,3 +160,23 @@ def test_a_dragged_ankle_keeps_its_foot_flat_and_a_pose_never_reorders_the_limbs
     posed = pose_by_joint(figure, ankle, tuple(figure.points[ankle] - (40, 30)))
     np.testing.assert_allclose(*(f.points[leg.toe] - f.points[ankle] for f in (figure, posed)))
     assert limbs_of(figure.with_joint_at(ankle, (9000, 9000))) == limbs_of(figure)
+
+
+def test_the_outside_of_a_thick_thigh_swings_with_its_leg():
+    """Left with the trunk, it would stick out of a runner like a tail."""
+    man = [
+        ring(470, 168, 45),
+        *lines(
+            [(469, 218), (462, 320), (458, 432)],
+            [(458, 435), (398, 544), (366, 688)],
+            [(461, 429), (526, 544), (550, 685)],
+            [(466, 259), (382, 320), (318, 392)],
+            [(470, 256), (558, 312), (630, 376)],
+        ),
+    ]
+    document = done(sketching.draw(new_document("figures").document, man, guesses_subject=False))
+    skin = moving(document, "run").layer.rig.skin
+    thigh = skin.figure.bones[skin.figure.bone_roles.index(Role.LEG)]
+    hip, knee = sorted(skin.figure.points[list(thigh), 1])
+    trunk = np.vstack([curve for piece in skin.pieces if piece.limb == 0 for curve in piece.curves])
+    assert trunk[:, 1].max() < hip + 0.45 * (knee - hip)

@@ -50,6 +50,8 @@ def wine_environment():
         "WINEDLLOVERRIDES": f"{NATIVE_LIBRARIES}=n,b;mscoree,mshtml,winedbg.exe=",
         # Otherwise torch's OpenMP makes a NUMA call that Wine 8 lacks.
         "KMP_AFFINITY": "disabled",
+        # Wine 8 reports that it has made a symbolic link, but makes none.
+        "HF_HUB_DISABLE_SYMLINKS": "1",
         "PYTHONPATH": ";".join(map(windows_path, sources)),
         "PYTHONPYCACHEPREFIX": windows_path(FOLDER / "bytecode"),
     }

@@ -39,6 +39,7 @@ _EDGE_LIMB = 0.6  # a limb with less than this share of the trunk's depth lies a
 _SHOULDER_WIDTH = 1.25  # an arm's greatest half-width, as a multiple of its median
 _HIP_WIDTH = 1.08  # the same for a person's trunk
 _WEBBING = 0.8  # webbing is removed within this share of an upper arm or a thigh from its root
+_HEM = 0.75  # a skirt reaches at least this share of the way from the hips to the knees
 _ISLAND = 0.1  # a detached part of a claim is dropped if it has under this share of the most flesh
 _HIDDEN_WIDTH = 0.5  # the width of a limb that never leaves the body, as a share of the body's
 
@@ -142,19 +143,32 @@ def _claims(inside: Flags, figure: Figure) -> tuple[list[Floats], Points]:
         claims.append(scipy.ndimage.gaussian_filter(claim, 1).astype(np.float32))
     if is_person:
         inscribed = np.max([_flesh(*each, inside.shape) for each in centred], axis=0)
-        claims = _without_webbing(claims, fleshes, inside & (inscribed < -_SLACK), figure)
+        loose = inside & (inscribed < -_SLACK)
+        has_skirt = _has_skirt(inside, figure)
+        claims = _without_webbing(claims, fleshes, loose, figure, has_skirt)
     claims = _without_islands(claims, fleshes, inside)
     if figure.roles:  # a motion swings limbs far enough to expose all their cut edges
         claims = [_without_thorns(*each, inside) for each in zip(claims, fleshes, strict=True)]
     return claims, half_widths
 
 
+def _has_skirt(inside: Flags, figure: Figure) -> bool:
+    """Whether the shape fills the space between a person's thighs, most of the way to the knees."""
+    limbs = limbs_without_collars(figure)
+    legs = [limb for limb in limbs if figure.bone_roles[limb.bones[0]] is Role.LEG]
+    if not legs:
+        return False
+    hips, knees = (figure.points[[leg.joints[n] for leg in legs]].mean(axis=0) for n in (0, 1))
+    return bool(inside[pixel_indices(hips + _HEM * (knees - hips), inside.shape)])
+
+
 def _without_webbing(
-    claims: list[Floats], fleshes: list[Floats], loose: Flags, figure: Figure
+    claims: list[Floats], fleshes: list[Floats], loose: Flags, figure: Figure, has_skirt: bool
 ) -> list[Floats]:
     """Trim the webbing between a person's limbs and body, which would be a lump after a swing.
 
-    Anything bulkier there, such as a pack or a skirt, is given to the trunk.
+    Anything bulkier there, such as a pack or a skirt, is given to the trunk. Without a skirt, bulk
+    beside a leg is the outside of a thick thigh, and stays with that leg.
     loose: the pixels of the shape that lie in no circle inscribed along a bone.
     """
     limbs = limbs_without_collars(figure)
@@ -170,7 +184,8 @@ def _without_webbing(
             share = _WEBBING if other == number or not own.is_leaf else _WEBBING / 2
             near = _flesh(root[None], np.array([share * math.dist(root, knee)]), loose.shape)
             kept = np.maximum(fleshes[number] + _SLACK / 2, -near)
-            if figure.bone_roles[own.bones[0]] is Role.HEAD:
+            role = figure.bone_roles[own.bones[0]]
+            if role is Role.HEAD or (role is Role.LEG and not has_skirt):
                 kept = np.maximum(kept, bulk)
             trimmed[number] = np.minimum(trimmed[number], kept)
     # The trunk gets the bulky pixels that no limb claims any more.

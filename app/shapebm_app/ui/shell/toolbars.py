@@ -152,6 +152,8 @@ class ControlBar(QToolBar):
         actions, bar = self._actions, self.workspace_bar
         _set_actions(bar, [*self._rows[self._toolbox.workspace], actions.search])
         _hide_texts(bar, actions.search)
+        if self._toolbox.workspace is Workspace.TRAIN:  # so that one row fits a small laptop
+            _hide_texts(bar, actions.shuffle)
 
     def _set_temperature(self, ticks: int) -> None:
         self._editor.apply(set_values, "", temperature=ticks / _TEMPERATURE_TICKS)
