@@ -1,5 +1,7 @@
 import gc
 import os
+import shutil
+import sys
 import threading
 from contextlib import closing, suppress
 from functools import cache
@@ -63,6 +65,18 @@ def _own_settings(tmp_path, monkeypatch):
     monkeypatch.setenv("SHAPEBM_CONFIG_DIR", str(tmp_path / "settings"))
     monkeypatch.setenv("SHAPEBM_DATA_DIR", str(tmp_path / "home"))
     monkeypatch.setenv("SHAPEBM_CACHE_DIR", str(tmp_path / "cache"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _fonts_on_windows(tmp_path_factory):
+    """There, Qt's offscreen platform finds no fonts. Matplotlib has the one that Linux uses."""
+    if sys.platform == "win32":
+        import matplotlib
+
+        folder = tmp_path_factory.mktemp("fonts")
+        for name in "DejaVuSans.ttf", "DejaVuSans-Bold.ttf":
+            shutil.copy(Path(matplotlib.get_data_path(), "fonts", "ttf", name), folder)
+        os.environ["QT_QPA_FONTDIR"] = str(folder)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -61,27 +61,30 @@ def _watch(child: "subprocess.Popen[bytes]", progress: Progress) -> str | None:
     lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     reader = threading.Thread(target=_read_lines, args=(child.stdout, lines), daemon=True)
     state: dict[str, Any] = {"done": 0, "total": 0, "error": "the download stopped unexpectedly"}
-    with child:
-        reader.start()
-        try:
-            while True:
-                progress(state["done"] // 1024, state["total"] // 1024)
-                try:
-                    line = lines.get(timeout=_POLL_SECONDS)
-                except queue.Empty:
-                    continue
-                if not line:
-                    return state["error"] if child.wait() else None
-                with suppress(ValueError):  # a line that some library printed
-                    state.update(json.loads(line))
-        finally:
-            child.kill()
-            reader.join()
+    reader.start()
+    try:
+        while True:
+            progress(state["done"] // 1024, state["total"] // 1024)
+            try:
+                line = lines.get(timeout=_POLL_SECONDS)
+            except queue.Empty:
+                continue
+            if not line:
+                return state["error"] if child.wait() else None
+            with suppress(ValueError):  # a line that some library printed
+                state.update(json.loads(line))
+    finally:
+        # Do not wait for the reader: another process may have inherited the pipe that it reads.
+        child.kill()
+        child.wait()
+        assert child.stdin
+        child.stdin.close()
 
 
 def _read_lines(stream: IO[bytes], lines: "queue.SimpleQueue[bytes]") -> None:
-    for line in stream:
-        lines.put(line)
+    with stream:
+        for line in stream:
+            lines.put(line)
     lines.put(b"")
 
 

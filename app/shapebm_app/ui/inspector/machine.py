@@ -213,6 +213,7 @@ class MachineView(InspectorView):
         # A new chain has one energy, for which the ticks would otherwise be crowded decimals.
         self.plot.setLimits(xMin=0, minYRange=100)
         self.plot.getAxis("left").setStyle(maxTextLevel=0)
+        self.plot.getAxis("left").setTickDensity(0.5)
         # or the last tick labels are cut off
         self.plot.getPlotItem().setContentsMargins(0, 10, 10, 0)
         self.plot.setMinimumHeight(50)
