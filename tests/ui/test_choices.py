@@ -80,12 +80,12 @@ def test_the_nearest_mask_stands_beside_the_completion(user, horses, tmp_path):
     twin[14:16, 14:19] = False
     tall = shapebm.sample(horses, 1, seed=1)[0]
     tall[:12, 22:28] = 1
-    for name, mask in ("<b>twin", twin), ("tall", tall):
+    for name, mask in ("&lt;twin", twin), ("tall", tall):
         np.save(folder / f"{name}.npy", mask)
     (folder / "broken.png").write_text("?")
     user.answering(lambda: user.press("Ctrl+K"), folder)
     user.finish_tasks()
-    assert panel.title.text() == "Nearest of 2: <b>twin"
+    assert panel.title.text() == "Nearest of 2: &lt;twin"
     assert "broken.png" in user.window.notices.label.text()
     assert (
         count(panel.difference_view, ONLY_COMPLETION)
