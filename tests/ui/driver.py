@@ -1,5 +1,6 @@
 """Drives the real window with real input events, as a user would."""
 
+import sys
 import time
 
 import numpy as np
@@ -15,6 +16,9 @@ LEFT, RIGHT, MIDDLE = (
     Qt.MouseButton.RightButton,
     Qt.MouseButton.MiddleButton,
 )
+TAG = "&b" if sys.platform == "win32" else "<b>"
+"""Markup for a file's name, which Qt must show as it is. Windows allows no angle brackets."""
+
 NO_BUTTON = Qt.MouseButton.NoButton
 NO_KEYS = Qt.KeyboardModifier.NoModifier
 PATIENCE_SECONDS = 120

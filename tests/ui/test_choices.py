@@ -11,7 +11,7 @@ from shapebm.evaluation import baselines
 from shapebm_app.document.edits import drawing
 from tests.figures import overlap
 from tests.ui.artwork import take_pose
-from tests.ui.driver import rgb
+from tests.ui.driver import TAG, rgb
 
 
 def test_a_pin_brings_back_its_shape_paint_and_sticks(user):
@@ -80,12 +80,12 @@ def test_the_nearest_mask_stands_beside_the_completion(user, horses, tmp_path):
     twin[14:16, 14:19] = False
     tall = shapebm.sample(horses, 1, seed=1)[0]
     tall[:12, 22:28] = 1
-    for name, mask in ("&lt;twin", twin), ("tall", tall):
+    for name, mask in (f"{TAG}twin", twin), ("tall", tall):
         np.save(folder / f"{name}.npy", mask)
     (folder / "broken.png").write_text("?")
     user.answering(lambda: user.press("Ctrl+K"), folder)
     user.finish_tasks()
-    assert panel.title.text() == "Nearest of 2: &lt;twin"
+    assert panel.title.text() == f"Nearest of 2: {TAG}twin"
     assert "broken.png" in user.window.notices.label.text()
     assert (
         count(panel.difference_view, ONLY_COMPLETION)

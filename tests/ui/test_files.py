@@ -9,7 +9,7 @@ from shapebm.machines.geometry import Geometry
 from shapebm_app.document.storage.files import new_document, open_document
 from shapebm_app.ui.services.theme import LIGHT
 from tests import exact
-from tests.ui.driver import rgb
+from tests.ui.driver import TAG, rgb
 
 Answer = QMessageBox.StandardButton
 
@@ -23,7 +23,7 @@ def artist(illustrator):
 
 @pytest.fixture
 def other_model(tmp_path):
-    path = tmp_path / "<b>other.safetensors"
+    path = tmp_path / f"{TAG}other.safetensors"
     shapebm.save_model(exact.random_model(Geometry(16, 12, filters=4, top_units=2)), path)
     return path
 
@@ -126,7 +126,7 @@ def test_a_document_whose_model_has_gone_shows_its_shape_and_can_take_another(
     other_model.unlink()
 
     user = open_window(open_document(tmp_path / "work.shapebm"))
-    assert "<b>other" in user.window.notices.label.text()
+    assert f"{TAG}other" in user.window.notices.label.text()
     np.testing.assert_array_equal(user.shape, first.shape)
     assert (user.screen() == QColor(LIGHT.ink).getRgb()[:3]).all(axis=2).any()
     user.stroke((100, 100))

@@ -16,10 +16,10 @@ from shapebm_app.ui.widgets.painting import weight_colours
 from tests import exact
 from tests.figures import brackets, sides_of
 from tests.training.tiny_runs import tiny_run, train_run
-from tests.ui.driver import LEFT, NO_KEYS, rgb
+from tests.ui.driver import LEFT, NO_KEYS, TAG, rgb
 from tests.ui.inspecting import export, loaded, pick
 
-NAMES = {"left": "=left", "right": "<b>right $x$"}
+NAMES = {"left": "=left", "right": f"{TAG}right $x$"}
 
 
 @pytest.fixture(autouse=True)

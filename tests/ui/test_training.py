@@ -16,7 +16,7 @@ from shapebm_app.tasks import importing
 from shapebm_app.tasks.training import JobState
 from tests.figures import blobs
 from tests.training.tiny_runs import tiny_run, train_run
-from tests.ui.driver import LEFT, NO_KEYS, RIGHT, drop, rgb, set_settings
+from tests.ui.driver import LEFT, NO_KEYS, RIGHT, TAG, drop, rgb, set_settings
 
 YES = QMessageBox.StandardButton.Yes
 
@@ -30,7 +30,7 @@ def user(user):
 def masks(tmp_path):
     """Two classes of twelve, black on white, and a broken file."""
     for number, mask in enumerate(blobs(24)):
-        path = tmp_path / "<b>shapes" / ("hook", "crook")[number % 2] / f"{number:02}.png"
+        path = tmp_path / f"{TAG}shapes" / ("hook", "crook")[number % 2] / f"{number:02}.png"
         path.parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(255 * (1 - mask).repeat(3, 0).repeat(3, 1)).save(path)
     (path.parent / "broken.png").write_text("?")
