@@ -73,8 +73,11 @@ class Sam:
         # Otherwise Transformers may download compiled kernels from its hub, and run them.
         os.environ.setdefault("USE_HUB_KERNELS", "0")
         import transformers
+        from huggingface_hub import constants
         from safetensors import SafetensorError
 
+        # Its telemetry would contact the hub even when the model is loaded from local files.
+        constants.HF_HUB_DISABLE_TELEMETRY = True
         transformers.logging.disable_progress_bar()
         try:
             self._model, report = transformers.Sam2Model.from_pretrained(
