@@ -271,6 +271,15 @@ def test_the_photo_stays_put_while_bars_come_and_go(user):
     np.testing.assert_allclose(place(), before, atol=0.01)
 
 
+def test_the_alternatives_do_not_hide_the_part_that_was_filled(user):
+    label_both(user)
+    user.press("Shift+C")
+    user.stroke((230, 180), (230, 225))
+    pause(20)
+    assert user.window.alternatives.isVisible()
+    assert user.on_canvas((230, 225))[0].y() < user.canvas.height()
+
+
 def test_annotate_shows_nothing_that_is_only_for_drawing(user):
     label_both(user)
     user.press("Shift+C")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QEvent, QMargins, QSize, Qt, QTimer
+from PySide6.QtCore import QByteArray, QEvent, QMargins, QPointF, QSize, Qt, QTimer
 from PySide6.QtGui import (
     QCloseEvent,
     QDragEnterEvent,
@@ -18,6 +18,7 @@ from PySide6.QtWidgets import QDockWidget, QMainWindow, QMessageBox, QStackedWid
 
 import shapebm
 import shapebm_resources
+from shapebm.editing.raster import Raster
 from shapebm_app.document.storage.files import OpenedDocument
 from shapebm_app.tasks.stream import Clock
 from shapebm_app.ui.alternatives.cards import AlternativesStrip, PinColumn
@@ -431,8 +432,17 @@ class MainWindow(QMainWindow):
             is_filling = mask.freed or mask.covered or self.services.alternatives.are_available
             has_strip = bool(is_filling or not editor.document.photo)
             has_choices = has_strip or bool(editor.selection)
+            if has_strip and self._strip.isHidden():
+                self._keep_above_strip([mask.freed, mask.covered])
         self._strip.setVisible(has_strip)
         self.choices.setVisible(has_choices)
+
+    def _keep_above_strip(self, areas: list[Raster]) -> None:
+        """Rescale the picture if the strip, which is about to appear, would hide one of `areas`."""
+        last_row = max((area.box[0].stop for area in areas if area), default=0)
+        bottom = self.canvas.canvas_to_view().map(QPointF(0, last_row)).y()
+        if bottom > self.canvas.height() - self._strip.height() - self.choices.sizeHint().height():
+            self.canvas.keep_in_view()
 
     def _show_tool_tip(self) -> None:
         self.status.tip.setText(native_keys(TOOLS[self.toolbox.tool].tip))
