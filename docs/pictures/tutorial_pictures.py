@@ -78,6 +78,7 @@ def run(user):
 
 def export(user, folder):
     def look(dialog):
+        dialog.crop.setChecked(True)
         dialog.picture_width.setValue(256)
         user.wait_until(lambda: user.window.scheduler.is_idle)  # for the preview
         user.save_picture("export", dialog)
