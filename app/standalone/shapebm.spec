@@ -1,7 +1,9 @@
 """PyInstaller's recipe for the standalone program. `make standalone` runs it."""
 
 import shutil
+import site
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 from PyInstaller.building.api import COLLECT, EXE, PYZ
@@ -18,6 +20,10 @@ import licences  # noqa: E402
 
 import shapebm  # noqa: E402
 from shapebm_resources import ICON  # noqa: E402
+
+# PyInstaller bundles a library twice unless it lies in a site-packages folder. The Makefile keeps
+# torch elsewhere, so its folder is declared as the user's site-packages.
+site.USER_SITE = str(Path(find_spec("torch").origin).parents[1])
 
 analysis = Analysis(
     [str(HERE / "entry.py")],

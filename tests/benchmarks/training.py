@@ -26,7 +26,10 @@ VALIDATION_MASKS = 40
 
 
 def train_ours(masks, updates):
-    return shapebm.train(masks, preset="quick", updates=updates, sticks=False, seed=0, device="cpu")
+    machine_only = {"sticks": False, "settings": {"detail": False}}
+    return shapebm.train(
+        masks, preset="quick", updates=updates, seed=0, device="cpu", **machine_only
+    )
 
 
 def train_theirs(masks, epochs):

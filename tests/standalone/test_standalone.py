@@ -115,6 +115,12 @@ def test_the_editor_starts_and_its_child_process_compiles_the_kernel(folder, env
         assert editor.poll() is None
 
 
+def test_no_large_library_is_bundled_twice(folder):
+    files = [path for path in folder.rglob("*") if path.is_file() and not path.is_symlink()]
+    large = [path.name for path in files if path.stat().st_size > 30_000_000]
+    assert len(large) == len(set(large)) > 0
+
+
 def test_it_has_the_licences_of_what_it_bundles(folder):
     resources = folder.parent / "Resources" if folder.name == "MacOS" else folder
     licences = resources / "licences"
