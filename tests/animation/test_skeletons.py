@@ -52,6 +52,7 @@ def test_a_line_cannot_walk():
         moving(of_lines([([(100, 300), (500, 300)], 20)], with_sticks=True), "trot")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("legs", "from_above"), [(6, False), (8, False), (6, True), (8, True)])
 def test_anything_with_six_legs_walks_on_every_other_one(legs, from_above):
     document = moving(beetle(legs, from_above), "walk", 24)

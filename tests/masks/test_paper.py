@@ -42,6 +42,7 @@ def test_chalk_on_a_board_and_lines_on_nothing_are_found():
         assert_found(ink_on_paper(floating), truth)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("faults", [[], ["lined", "holes"], ["wood", "shadow"], ["white desk"]])
 def test_a_page_without_a_figure_is_refused(faults, rng, tmp_path):
     (tmp_path / "page.jpg").write_bytes(photographed([], faults, rng)[0])

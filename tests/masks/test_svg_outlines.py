@@ -107,6 +107,7 @@ OUTLINES = {name: (hairline(shape), shape) for name, shape in SHAPES.items()} | 
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", OUTLINES)
 def test_hairline_outlines_are_filled(tmp_path, name):
     outlined, filled = OUTLINES[name]

@@ -114,6 +114,7 @@ def test_a_resumed_run_ends_with_the_same_detail_network(tmp_path):
     assert_same_weights(*ends)
 
 
+@pytest.mark.slow
 def test_a_silhouette_s_run_that_began_with_a_raster_network_ends_with_it():
     """Such runs were stored by releases that had no contour network."""
     settings = {"updates": 2, "sticks": False, "detail": True, "detail.updates": 2}

@@ -53,6 +53,7 @@ def examples(sources):
     return Examples(*make_examples(sources, 200, np.random.default_rng(1)))
 
 
+@pytest.mark.slow
 def test_doodles_lie_on_their_shapes_and_have_every_kind_of_line(examples):
     assert {BODY, PROP, GROUND} <= set(examples.kinds.unique().tolist())
     is_stick = examples.has_shape & ~examples.is_outline & (examples.naturalness == 0)

@@ -82,6 +82,7 @@ def test_a_held_joint_reaches_the_pointer_and_is_joined_once_it_is_let_go(user, 
     assert editor.layer.rig.pose == editor.layer.figure != first
 
 
+@pytest.mark.slow
 def test_paint_and_transforms_after_the_keys_are_in_every_frame(illustrator):
     def frames():
         user.editor.finish()

@@ -82,6 +82,7 @@ def test_a_seed_gives_the_trace_of_the_library(open_window, name, class_name):
     assert view.trace.getData()[1].tolist() == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keys", [",..", ".."])
 def test_steps_right_after_a_stroke_are_not_discarded(user, keys):
     view = machine_of(user)
@@ -191,6 +192,7 @@ def test_a_floating_inspector_keeps_its_chain_until_the_window_shuts_down(user):
     assert (view.conditioned, player.is_active) == (None, False)
 
 
+@pytest.mark.slow
 def test_a_chain_exports_as_a_strip_a_gif_and_a_script(open_window, horses, tmp_path, capsys):
     shapebm.save_model(horses, tmp_path / "mine.safetensors")
     user = open_window(new_document(str(tmp_path / "mine.safetensors")))

@@ -146,6 +146,7 @@ def test_a_class_is_completed_from_the_keyboard(user):
     assert user.window.focusWidget() is user.canvas
 
 
+@pytest.mark.slow
 def test_renaming_reaches_results_drafts_and_the_export(user, photos):
     label_both(user)
     user.press("W")
@@ -243,6 +244,7 @@ def test_the_corners_of_a_new_polygon_are_dragged_before_and_after_it_is_closed(
     np.testing.assert_allclose(user.editor.selection.outline, [(20, 20), (140, 20), (100, 140)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("zoom", [0.5, 1, 6])
 def test_the_outline_is_one_pixel_of_the_screen_wide(user, zoom):
     box(user, LEFT_BOX)

@@ -66,6 +66,7 @@ def test_a_cropped_picture_gets_room_and_a_blank_one_is_refused(illustrator, tmp
     assert ("blank" in messages[0], user.editor.layer) == (True, layer)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", [1, 3])
 def test_posing_keeps_the_exact_outline_of_the_limbs_that_stay(illustrator, tmp_path, scale):
     user = illustrator

@@ -111,6 +111,7 @@ def test_export_by_part(tailor, tmp_path):
     assert (np.array(small) == layer.labels)[layer.labels != 0].mean() > 0.95
 
 
+@pytest.mark.slow
 def test_a_part_map_is_reviewed_by_part(tailor, person, people, tmp_path):
     (folder := tmp_path / "maps").mkdir()
     Image.fromarray(person).save(folder / "a.png")
@@ -132,6 +133,7 @@ def test_a_part_map_is_reviewed_by_part(tailor, person, people, tmp_path):
     np.testing.assert_array_equal(Review(folder).document(stored).layer.labels, result)
 
 
+@pytest.mark.slow
 def test_the_inspector_shows_each_parts_filters(tailor):
     tailor.press("Ctrl+I")
     pane = tailor.window.inspecting.dock.panes[0]

@@ -92,6 +92,7 @@ def test_the_sketch_and_its_proportions_are_saved_and_give_alternatives(sketcher
     assert (saved.live_sketch, saved.naturalness) == (sketcher.editor.layer.sketch, 0)
 
 
+@pytest.mark.slow
 def test_a_chosen_subject_stays_and_another_is_only_offered(open_window):
     user = open_window(new_document("horses"), brush=False)
     offer = user.window.sketch_controls.offer
