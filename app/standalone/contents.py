@@ -69,7 +69,7 @@ def excluded_modules() -> list[str]:
         for package, distributions in importlib.metadata.packages_distributions().items()
         if needed.isdisjoint(map(canonicalize_name, distributions))
         and package not in sys.stdlib_module_names
-        and "yinstaller" not in package.lower()
+        and "pyinstaller" not in package.lower()  # it adds modules of its own to the program
     ]
     return [*unneeded, "readline", "tkinter"]
 

@@ -7,15 +7,13 @@ import sys
 from pathlib import Path
 
 from shapebm.child_process import RUN_MODULE_FLAG
+from shapebm.storage.files import cache_folder
 from shapebm_app.cli.main import main
 
 
 def _prepare_environment() -> None:
-    import platformdirs
-
     # Compiled kernels must not go into the program's folder, which may be read-only or signed.
-    cache = os.environ.get("SHAPEBM_CACHE_DIR") or platformdirs.user_cache_dir("shapebm", False)
-    os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(cache, "kernels").absolute()))
+    os.environ.setdefault("NUMBA_CACHE_DIR", str(cache_folder().absolute() / "kernels"))
     if sys.platform == "win32":
         # Windows has one executable for the editor and one for the console. Children need the
         # console one for their pipes, and Numba's cache is valid for only one executable.

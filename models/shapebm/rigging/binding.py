@@ -113,7 +113,7 @@ def _claims(inside: Flags, figure: Figure) -> tuple[list[Floats], Points]:
         if limb.is_leaf and limb.parent is not None:
             centres = np.where(is_hidden[:, None], path, centres)
             radii = _own_radii(radii, is_hidden)
-        # or the trunk would include a hand that rests on the hip
+        # Limit the trunk's width, or it would include a hand that rests on the hip.
         if is_person and roles[number] is Role.TRUNK:
             radii = radii.clip(max=_HIP_WIDTH * np.median(radii))
         if roles[number] is Role.ARM:
